@@ -1,0 +1,26 @@
+"""The list of commands, and the one place where errors become exit codes."""
+
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from payweir.cli import terminal
+from payweir.errors import InputError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+
+@app.callback()
+def payweir() -> None:
+    """From a file of payments to a fraud detector. Start with `payweir demo`."""
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run one command and exit: 0 on success, 2 for wrong input, 1 when the system refuses."""
+    try:
+        with terminal.reporting():
+            app(arguments, prog_name="payweir")
+    except (InputError, OSError) as error:
+        terminal.notes.print(f"Error: {error}", style="red", soft_wrap=True)
+        sys.exit(2 if isinstance(error, InputError) else 1)

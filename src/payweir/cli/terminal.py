@@ -1,0 +1,56 @@
+"""What commands show: results on standard output; notes, progress and errors on standard error."""
+
+import json
+import logging
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Annotated
+
+import typer
+from rich.console import Console
+
+from payweir import progress
+
+# Users' text passes through both consoles, so neither reads markup or emoji codes.
+results = Console(markup=False, emoji=False, highlight=False)
+notes = Console(stderr=True, markup=False, emoji=False, highlight=False)
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON, for scripts.")]
+
+
+def show_result(sentence: str, facts: Mapping[str, object], *, as_json: bool) -> None:
+    """Print a command's result, for a person or for a script."""
+    if as_json:
+        print(json.dumps(facts, default=str))
+    else:
+        results.print(sentence, soft_wrap=True)
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        style = "yellow" if record.levelno >= logging.WARNING else "dim"
+        notes.print(record.getMessage(), style=style, soft_wrap=True)
+
+
+@contextmanager
+def _progress_bar(description: str, total: int | None) -> Iterator[progress.Advance]:
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+    title = TextColumn("{task.description}", markup=False)
+    columns = title, BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+    with Progress(*columns, console=notes, transient=True, disable=not notes.is_terminal) as bar:
+        task = bar.add_task(description, total=total)
+        yield lambda done: bar.advance(task, done)
+
+
+@contextmanager
+def reporting() -> Iterator[None]:
+    """Show the library's log messages and progress while a command runs."""
+    logger, handler = logging.getLogger("payweir"), _Notes()
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        with progress.shown_by(_progress_bar):
+            yield
+    finally:
+        logger.removeHandler(handler)
