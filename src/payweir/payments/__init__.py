@@ -1,0 +1,45 @@
+"""The payment table: reading it from files, frames and live records, and writing tables out."""
+
+from payweir.payments.cards import CardVault, mask_cards
+from payweir.payments.durations import parse_duration
+from payweir.payments.layout import Layout, Rates, ReadOptions
+from payweir.payments.reading import Reading, read, read_payments
+from payweir.payments.records import RecordReader
+from payweir.payments.roles import (
+    KEY_ROLES,
+    MESSAGE_ROLES,
+    NUMBER_ROLES,
+    OUTCOME_ROLES,
+    REQUIRED_ROLES,
+    ROLES,
+    STATUSES,
+    TEXT_ROLES,
+    TIME_ROLES,
+)
+from payweir.payments.tables import Source
+from payweir.payments.writing import check_output, write_table
+
+__all__ = [
+    "KEY_ROLES",
+    "MESSAGE_ROLES",
+    "NUMBER_ROLES",
+    "OUTCOME_ROLES",
+    "REQUIRED_ROLES",
+    "ROLES",
+    "STATUSES",
+    "TEXT_ROLES",
+    "TIME_ROLES",
+    "CardVault",
+    "Layout",
+    "Rates",
+    "ReadOptions",
+    "Reading",
+    "RecordReader",
+    "Source",
+    "check_output",
+    "mask_cards",
+    "parse_duration",
+    "read",
+    "read_payments",
+    "write_table",
+]

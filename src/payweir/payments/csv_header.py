@@ -1,0 +1,70 @@
+"""Finding the header of a CSV file: its separator, its line, and a distinct name for each column."""
+
+import csv
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from payweir.payments.cards import mask_cards
+from payweir.payments.csv_cells import tidied
+from payweir.payments.roles import fold
+from payweir.payments.tables import Needed
+
+log = logging.getLogger(__name__)
+
+_SEPARATORS = ",;\t|"
+
+
+@dataclass(frozen=True)
+class Header:
+    separator: str
+    #: How many lines come before the data, the header's own included.
+    lines: int
+    #: The names as written, with an empty one for each column that only the data's separators make.
+    cells: Sequence[str]
+    #: A space follows each separator.
+    spaced: bool
+
+    def names(self, file: str) -> list[str]:
+        """Name every column. As in pandas, the second `Account` is `Account.1`."""
+        names: dict[str, None] = {}
+        for number, cell in enumerate(tidied(pl.Series(self.cells, dtype=pl.String)), start=1):
+            name = written = cell or f"column_{number}"
+            copies = 0
+            while name in names:
+                copies += 1
+                name = f"{written}.{copies}"
+            if copies:
+                log.warning(
+                    mask_cards(f"{file} repeats the column {written!r}; the repeat is called {name!r}.")
+                )
+            names[name] = None
+        return list(names)
+
+
+def find_header(lines: Sequence[str], needed: Needed) -> Header | None:
+    """Take the first row that names all that is needed, or else the likeliest. None if all are empty."""
+
+    def merit(header: Header) -> tuple[bool, int, int]:
+        names = {fold(cell) for cell in header.cells} - {""}
+        if all(not names.isdisjoint(choices) for choices in needed):
+            return True, -header.lines, len(names)
+        # Only to list its columns in the error: a header is wide, and names are not numbers.
+        return False, sum(not name[0].isdigit() for name in names), -header.lines
+
+    return max(_candidates(lines), key=merit, default=None)
+
+
+def _candidates(lines: Sequence[str]) -> Iterator[Header]:
+    for separator in _SEPARATORS:
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        try:
+            rows = [(reader.line_num, row) for row in reader if any(cell.strip() for cell in row)]
+        except csv.Error:
+            continue
+        for place, (line, cells) in enumerate(rows):
+            data = [row for _, row in rows[place + 1 :]]
+            trailing = bool(data) and all(len(row) == len(cells) + 1 and not row[-1].strip() for row in data)
+            yield Header(separator, line, [*cells, *[""] * trailing], f"{separator} " in lines[line - 1])

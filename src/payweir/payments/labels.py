@@ -1,0 +1,110 @@
+"""Labels from a file of their own, and the time at which each fraud became known."""
+
+import logging
+from datetime import datetime, time, timedelta
+
+import polars as pl
+
+from payweir.payments.cards import mask_cards
+from payweir.payments.cells import CellError, each
+from payweir.payments.clock import Clock, as_datetime
+from payweir.payments.columns import Columns
+from payweir.payments.layout import Layout
+from payweir.payments.matching import Names, listed
+from payweir.payments.roles import NAMES, fold
+from payweir.payments.sources import open_tables
+from payweir.payments.tables import Source, Table, refusal
+from payweir.payments.times import UTC_TIME
+
+log = logging.getLogger(__name__)
+
+
+def known_from(label_time_us: int, time_us: int, clock: Clock) -> int:
+    """Return when a report counts. One that gives only the payment's own date counts from that day's end."""
+    if label_time_us >= time_us:
+        return label_time_us
+    paid, reported = as_datetime(time_us), as_datetime(label_time_us)
+    midnight = datetime.combine(paid.astimezone(clock.zone).date(), time.min, clock.zone)
+    if reported.timestamp() != midnight.timestamp():
+        raise CellError(
+            f"is earlier than the payment itself ({paid:%Y-%m-%d %H:%M:%S} UTC). "
+            "A label's time is when the fraud became known; correct it, or check --time-zone."
+        )
+    return round((midnight + timedelta(days=1)).timestamp()) * 1_000_000 - 1
+
+
+def known_from_column(label_times: pl.Series, times: pl.Series, clock: Clock) -> pl.Series:
+    """Apply `known_from` to a column."""
+    early = (label_times < times).arg_true()
+    if early.is_empty():
+        return label_times
+    pairs = pl.DataFrame({"label": label_times.gather(early), "paid": times.gather(early)}).cast(pl.Int64)
+    try:
+        settled = each(
+            pairs.to_struct(), lambda pair: known_from(pair["label"], pair["paid"], clock), pl.Int64
+        )
+    except CellError as error:
+        raise CellError(error.problem, early[error.index]) from None
+    return label_times.clone().scatter(early, settled.cast(UTC_TIME))
+
+
+def with_delay(payments: pl.DataFrame, delay_us: int) -> pl.DataFrame:
+    """Give each fraud that has no `label_time` one, a fixed time after the payment."""
+    late = pl.when(pl.col("label") == 1).then(pl.col("time") + timedelta(microseconds=delay_us))
+    return payments.with_columns(
+        label_time=pl.coalesce("label_time", late) if "label_time" in payments else late
+    )
+
+
+def with_labels(payments: pl.DataFrame, source: Source, layout: Layout) -> pl.DataFrame:
+    """Label the payments that `source` lists, and all others 0."""
+    id_names = (*map(fold, layout.columns["id"][:1]), *NAMES["id"])
+    tables = open_tables(source, encoding=layout.encoding, needed=[id_names])
+    paid = payments.select("id", "time")
+    reports = pl.concat([_reports(table, paid, layout) for table in tables], how="diagonal")
+    verdicts = reports.drop_nulls("label").unique(["id", "label"], maintain_order=True)["id"]
+    if len(disputed := verdicts.filter(verdicts.is_duplicated())):
+        raise refusal(
+            f"--labels: the id {disputed[0]!r} is labelled both 1 and 0. Keep only its final label."
+        )
+    reports = reports.group_by("id").agg(pl.exclude("id").min(), listed=True)
+    marks = payments.select("id").join(reports, on="id", how="left", maintain_order="left")
+    marks = marks.with_columns(label=pl.when("listed").then("label").otherwise(0)).drop("id", "listed")
+    return payments.with_columns(marks.get_columns())
+
+
+def _reports(table: Table, paid: pl.DataFrame, layout: Layout) -> pl.DataFrame:
+    """Read one file of labels: the `id`, `label` and, if it has one, `label_time` of those that match."""
+    names = Names(table)
+    id_sources = list(filter(None, map(names.find, layout.columns["id"])))
+    if len(id_sources) < len(layout.columns["id"]):
+        id_sources = list(filter(None, [names.first(NAMES["id"])]))
+    if not id_sources:
+        raise refusal(
+            f"--labels: {table.name} needs a column called id, with payments' ids. {names.listing()}"
+        )
+    label = names.first([*map(fold, layout.columns.get("label", ())), *NAMES["label"]])
+    when = names.first(
+        [*map(fold, layout.columns.get("label_time", ())), *NAMES["label_time"], *NAMES["time"]]
+    )
+    choice = (
+        f"id = {','.join(id_sources)}, label = {label or '1 for every row'}, label_time = {when or 'none'}"
+    )
+    log.info(mask_cards(f"Labels in {table.name}: {choice}"))
+
+    clock = layout.clock()
+    columns = Columns(table, dict.fromkeys(filter(None, [*id_sources, label, when])), clock, mark=None)
+    written = columns.ids(id_sources).cast(pl.String)
+    ids = written.cast(paid["id"].dtype, strict=False).alias("id")
+    labels = columns.labels(label) if label else pl.repeat(1, len(ids), dtype=pl.Int8, eager=True)
+    reports = pl.DataFrame({"id": ids, "label": labels}).join(
+        paid, on="id", how="left", maintain_order="left"
+    )
+    if when:
+        label_times = columns.times([when], required=False, where=labels == 1)
+        with columns.places.blame(columns.cells[when]):
+            reports = reports.with_columns(label_time=known_from_column(label_times, reports["time"], clock))
+    if len(strays := written.filter(reports["time"].is_null()).unique(maintain_order=True)):
+        note = f"{len(strays):,} id(s) in {table.name} match no payment: {listed(strays.to_list(), limit=5)}."
+        log.warning(mask_cards(note))
+    return reports.drop_nulls("time").drop("time")

@@ -1,0 +1,212 @@
+"""Deciding which of an input's columns has which role, from its header alone."""
+
+import difflib
+import logging
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from payweir.payments.cards import mask_cards
+from payweir.payments.layout import Layout
+from payweir.payments.roles import (
+    INPUT_ROLES,
+    MESSAGE_ROLES,
+    NAMES,
+    OUTCOME_ROLES,
+    REQUIRED_ROLES,
+    TEXT_ROLES,
+    TIME_ROLES,
+    fold,
+)
+from payweir.payments.tables import Needed, Table, refusal
+
+log = logging.getLogger(__name__)
+
+_JOINABLE = frozenset({"id", "merchant", *TEXT_ROLES, *TIME_ROLES})
+_ROLE_BY_NAME = {fold(role): role for role in INPUT_ROLES}
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """The columns that the user names in this call. Unlike remembered ones, they must exist."""
+
+    col: Mapping[str, tuple[str, ...]]
+    use: tuple[str, ...]
+    entity: tuple[str, ...]
+
+    @classmethod
+    def of(
+        cls, col: Mapping[str, str | Sequence[str]], use: Sequence[str], entity: Sequence[str]
+    ) -> "Request":
+        columns = {}
+        for written, names in col.items():
+            role = _ROLE_BY_NAME.get(fold(written))
+            if role is None:
+                raise refusal(
+                    f"--col: {written!r} is not a role. Choose from: {', '.join(INPUT_ROLES)}. "
+                    "Other columns are named with --use or --entity."
+                )
+            columns[role] = _names(names)
+        return cls(columns, _names(use), _names(entity))
+
+    def needed(self, layout: Layout) -> Needed:
+        """Return the names by which a header can be told from a title."""
+        chosen = {role: (*self.col.get(role, ()), *layout.columns.get(role, ())) for role in REQUIRED_ROLES}
+        return [
+            {*NAMES[role], *(fold(part) for name in names for part in (name, *name.split(",")))}
+            for role, names in chosen.items()
+        ]
+
+
+def _names(names: str | Sequence[str]) -> tuple[str, ...]:
+    return tuple(filter(None, [names] if isinstance(names, str) else names))
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    """Each column of the payment table, and the input's columns that it is made from."""
+
+    roles: dict[str, tuple[str, ...]]
+    use: dict[str, str]
+    entities: dict[str, str]
+    unused: list[str]
+
+
+class Names:
+    """An input's column names, found in any letter case and with any spaces or punctuation."""
+
+    def __init__(self, table: Table) -> None:
+        self._table = table
+        self._folded: dict[str, list[str]] = {}
+        for name in table.columns:
+            self._folded.setdefault(fold(name), []).append(name)
+
+    def find(self, name: str) -> str | None:
+        found = self._folded.get(fold(name), [])
+        if name in found:
+            return name
+        if len(found) > 1:
+            raise refusal(
+                f"{self._table.name} has both {found[0]!r} and {found[1]!r}. "
+                "Say which is meant with --col ROLE=NAME, or rename one."
+            )
+        return found[0] if found else None
+
+    def first(self, folded: Iterable[str], *, taken: Sequence[str] = ()) -> str | None:
+        """Return the first of these names that the input has and that is still free."""
+        for name in folded:
+            if name in self._folded and (free := [x for x in self._folded[name] if x not in taken]):
+                return free[0] if len(free) == 1 else self.find(_ROLE_BY_NAME.get(name, name))
+        return None
+
+    def require(self, written: str, option: str) -> list[str]:
+        """Find a column, or several that are listed with commas."""
+        parts = [written] if written in self._table.columns else written.split(",")
+        found = [name for part in parts if (name := self.find(part))]
+        if len(found) == len(parts):
+            return found
+        if whole := self.find(written):
+            return [whole]
+        missing = next(part for part in parts if not self.find(part))
+        close = difflib.get_close_matches(missing, self._table.columns, n=1)
+        hint = f"Did you mean {close[0]!r}?" if close else self.listing()
+        raise refusal(f"{option}: {self._table.name} has no column {missing!r}. {hint}")
+
+    def listing(self) -> str:
+        return f"Its columns are: {listed(self._table.columns)}."
+
+
+def listed(names: Sequence[str], *, limit: int = 30) -> str:
+    """List names in a message, without flooding it."""
+    more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
+    return ", ".join(names[:limit]) + more
+
+
+def match_columns(table: Table, layout: Layout, request: Request) -> Match:
+    """Give out the roles: first as the user says, then as remembered, then by own and by usual names."""
+    names = Names(table)
+    roles = _roles(names, layout, request)
+    for role in REQUIRED_ROLES:
+        if not roles.get(role):
+            raise refusal(
+                f"{table.name} has no {role} column. Name it with --col {role}=NAME. {names.listing()}"
+            )
+    if roles.get("label_time") and not roles.get("label"):
+        log.warning(f"{table.name} says when labels became known, but has no label column.")
+        del roles["label_time"]
+    with_role = {name: role for role, sources in roles.items() for name in sources}
+    entities = _extras(table, names, with_role, "--entity", request.entity, layout.entities)
+    use = _extras(table, names, with_role, "--use", request.use, layout.use)
+    use = {name: source for name, source in use.items() if source not in entities.values()}
+    spoken_for = {*with_role, *use.values(), *entities.values()}
+    return Match(roles, use, entities, [name for name in table.columns if name not in spoken_for])
+
+
+def _roles(names: Names, layout: Layout, request: Request) -> dict[str, tuple[str, ...]]:
+    roles: dict[str, tuple[str, ...]] = {}
+    for role, written in request.col.items():
+        roles[role] = tuple(name for part in written for name in names.require(part, f"--col {role}"))
+        if len(roles[role]) > 1 and role not in _JOINABLE:
+            raise refusal(f"--col {role} takes one column. Only identifiers, text and times can be joined.")
+    taken = [name for sources in roles.values() for name in sources]
+    for role, remembered in layout.columns.items():
+        found = tuple(filter(None, map(names.find, remembered)))
+        if role not in roles and len(found) == len(remembered) and not set(found) & set(taken):
+            roles[role] = found
+    taken = [name for sources in roles.values() for name in sources]
+    for own_name in (True, False):
+        for role in INPUT_ROLES:
+            # Beside a payee, a column such as merchant_name describes it rather than standing in for it.
+            if role in roles or (role == "merchant" and not own_name and roles.get("payee")):
+                continue
+            if name := names.first(NAMES[role][:1] if own_name else NAMES[role][1:], taken=taken):
+                roles[role] = (name,)
+                taken.append(name)
+    return {role: roles[role] for role in INPUT_ROLES if role in roles}
+
+
+def _extras(
+    table: Table,
+    names: Names,
+    with_role: Mapping[str, str],
+    option: str,
+    asked: Sequence[str],
+    remembered: Sequence[str],
+) -> dict[str, str]:
+    """Resolve `--use` or `--entity`: the name in the payment table -> the name in the input."""
+    chosen: dict[str, str] = {}
+    for written in asked or remembered:
+        if written not in table.columns and not set("*?[").isdisjoint(written):
+            free = [
+                name for name in table.columns if name not in with_role and fold(name) not in _ROLE_BY_NAME
+            ]
+            found = {name: name for name in free if fnmatchcase(name.casefold(), written.casefold())}
+            if found or not names.find(written):
+                if asked and not found:
+                    raise refusal(
+                        f"{option} {written!r} matches no free column of {table.name}. {names.listing()}"
+                    )
+                chosen |= found
+                continue
+        if fold(written) in map(fold, OUTCOME_ROLES):
+            _refuse_outcome(option, written, _ROLE_BY_NAME[fold(written)])
+        for source in names.require(written, option) if asked else filter(None, [names.find(written)]):
+            if with_role.get(source) in OUTCOME_ROLES:
+                _refuse_outcome(option, source, with_role[source])
+            role = _ROLE_BY_NAME.get(fold(source))
+            if role is None:
+                chosen[source if asked else written] = source
+            elif role in MESSAGE_ROLES and with_role.get(source) == role:
+                chosen[role] = source
+            elif source in with_role:
+                log.info(
+                    mask_cards(f"{option} {source} changes nothing: it is the {with_role[source]} already.")
+                )
+            else:
+                raise refusal(f"{option} {source}: {role!r} is the name of a role. Rename the column.")
+    return chosen
+
+
+def _refuse_outcome(option: str, name: str, role: str) -> None:
+    why = "says nothing about fraud" if role == "id" else "is not known when a payment is decided"
+    raise refusal(f"{option} {name}: this is the payment's {role}, which {why}. Leave it out.")

@@ -1,0 +1,145 @@
+"""One live payment, read in plain Python to exactly the values that the payment table would hold."""
+
+from collections.abc import Callable, Collection, Mapping
+from functools import partial
+from numbers import Integral
+from typing import Any
+
+from payweir.payments.cells import CellError
+from payweir.payments.clock import NO_TIME
+from payweir.payments.labels import known_from
+from payweir.payments.layout import Layout
+from payweir.payments.numbers import to_amount, to_measure, to_number
+from payweir.payments.rates import convert
+from payweir.payments.roles import CODE_ROLES, NUMBER_ROLES, TIME_ROLES
+from payweir.payments.tables import refusal
+from payweir.payments.text import join_values, merchant_payee, to_code, to_text
+from payweir.payments.words import to_label, to_status
+
+_ALWAYS = ("id", "time", "amount", "status", "label")
+
+
+def _to_id(value: object) -> int | str | None:
+    if type(value) is str:
+        return value or None
+    if isinstance(value, int | Integral) and not isinstance(value, bool) and -(2**63) <= int(value) < 2**63:
+        return int(value)
+    return to_text(value)
+
+
+class RecordReader:
+    """Reads payments given in the table's names, or in the names that `layout` remembers.
+
+    The result has `id`, `time`, `amount`, `status`, `label`, `label_time` and the named `columns`, with None
+    for what is absent. Times are microseconds since the epoch. Other fields are ignored.
+
+    >>> reader = RecordReader(Layout(), ["payee"])
+    >>> payment = reader.read({"time": "1970-01-01T00:00:01Z", "amount": 5, "merchant": 7})
+    >>> payment["time"], payment["amount"], payment["payee"]
+    (1000000, 5.0, 'merchant:7')
+    """
+
+    def __init__(self, layout: Layout, columns: Collection[str]) -> None:
+        self._layout = layout
+        self._clock = layout.clock()
+        self._delay_us = layout.label_delay_us()
+        self._blank: dict[str, Any] = dict.fromkeys([*_ALWAYS, "label_time", *columns]) | {
+            "status": "approved"
+        }
+        helpers = ["merchant"] * ("payee" in columns) + ["currency"] * (layout.rates is not None)
+        self._hidden = [name for name in helpers if name not in self._blank]
+        names = [name for name in [*self._blank, *self._hidden] if name != "label_time"]
+        self._blank |= dict.fromkeys(self._hidden)
+        claimed = {name for sources in layout.columns.values() for name in sources}
+        self._as_named: list[tuple[str, Callable[[object], object]]] = []
+        self._renamed: list[tuple[str, Callable[[object], object]]] = []
+        for name in names:
+            sources = layout.columns.get(name)
+            plain = sources == (name,) or (
+                sources is None and (name not in claimed or name in layout.use + layout.entities)
+            )
+            (self._as_named if plain else self._renamed).append((name, self._converter(name)))
+        self._claimed = claimed
+
+    def read(self, payment: Mapping[str, object]) -> dict[str, Any]:
+        """Return the payment's values, or raise an `InputError` that names the field."""
+        record = self._blank.copy()
+        name = "time"
+        value: object = None
+        try:
+            for name, converter in self._as_named:
+                if (value := payment.get(name)) is not None:
+                    record[name] = (
+                        value if converter is to_text and type(value) is str and value else converter(value)
+                    )
+            for name, converter in self._renamed:
+                if (value := self._find(name, payment)) is not None:
+                    record[name] = converter(value)
+            if record["time"] is None:
+                name, value = "time", self._find("time", payment)
+                raise CellError(NO_TIME)
+            if record["amount"] is None:
+                name, value = "amount", None
+                to_amount(None)
+            if record["label"] == 1:
+                name, value = "label_time", self._find("label_time", payment)
+                record["label_time"] = self._label_time(value, record["time"])
+            if self._layout.rates is not None:
+                name, value = "currency", record["currency"]
+                self._convert(record)
+        except CellError as error:
+            raise refusal(f"The payment's {name!r}: {error.about(value)}") from None
+        if record.get("merchant") is not None and record["payee"] is None:
+            record["payee"] = merchant_payee(record["merchant"])
+        for name in self._hidden:
+            del record[name]
+        return record
+
+    def _converter(self, name: str) -> Callable[[object], object]:
+        mark = self._layout.decimal_mark
+        if name in TIME_ROLES:
+            return self._clock.read
+        if name in NUMBER_ROLES:
+            to_value = to_amount if name == "amount" else to_number
+            return partial(to_value, mark=mark) if mark else to_value
+        if name in CODE_ROLES:
+            return to_code
+        if self._layout.kinds.get(name) == "number":
+            return partial(to_measure, mark=mark)
+        special: dict[str, Callable[[object], object]] = {
+            "id": _to_id,
+            "label": to_label,
+            "status": to_status,
+        }
+        return special.get(name, to_text)
+
+    def _find(self, role: str, payment: Mapping[str, object]) -> object:
+        """Take a role from its remembered fields if the payment has them all, else from its own name."""
+        sources = self._layout.columns.get(role)
+        if sources is None or not all(source in payment for source in sources):
+            taken = role in self._claimed and role not in (sources or ())
+            return None if taken else payment.get(role)
+        if len(sources) <= 1:
+            return payment[sources[0]] if sources else None
+        parts = [None if payment[source] is None else to_text(payment[source]) for source in sources]
+        if role not in TIME_ROLES:
+            return join_values(parts)
+        return None if None in parts else " ".join(filter(None, parts))
+
+    def _label_time(self, value: object, time_us: int) -> int | None:
+        reported_us = None if value is None else self._clock.read(value)
+        if reported_us is not None:
+            return known_from(reported_us, time_us, self._clock)
+        return None if self._delay_us is None else time_us + self._delay_us
+
+    def _convert(self, record: dict[str, Any]) -> None:
+        rates = self._layout.rates
+        assert rates is not None
+        amount, currency = record["amount"], record["currency"]
+        record["amount"], record["currency"] = (
+            convert(amount, currency, record["time"], rates),
+            rates.currency,
+        )
+        for name, original in (("original_amount", amount), ("original_currency", currency)):
+            if name in record and (currency != rates.currency or record[name] is None):
+                record[name] = original

@@ -1,0 +1,84 @@
+"""What every kind of input looks like once it is open, and how a fault in it is reported."""
+
+import os
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Protocol, runtime_checkable
+
+import polars as pl
+
+from payweir.errors import InputError
+from payweir.payments.cards import mask_cards
+from payweir.payments.cells import CellError, DataType
+
+
+@runtime_checkable
+class ArrowFrame(Protocol):
+    """A pandas frame, an Arrow table, or anything else that offers Arrow's stream interface."""
+
+    def __arrow_c_stream__(self, requested_schema: object | None = None) -> object: ...
+
+
+FilePath = str | os.PathLike[str]
+Source = FilePath | Sequence[FilePath] | pl.DataFrame | pl.LazyFrame | ArrowFrame
+
+#: The columns to load. Text in one with a type here is loaded as that kind of category, to save memory.
+Wanted = Mapping[str, DataType | None]
+#: For each column that a header must have, the folded names that it may go by.
+Needed = Sequence[Collection[str]]
+
+
+def refusal(message: str) -> InputError:
+    """Make the error for a message that quotes the user's data."""
+    return InputError(mask_cards(message))
+
+
+@dataclass(frozen=True, slots=True)
+class Places:
+    """Where an input's rows are, in the numbers that its user sees."""
+
+    name: str
+    first_row: int = 1
+    #: Each row's distance from the first, if empty rows were left out.
+    offsets: pl.Series | None = None
+
+    def row(self, index: int) -> str:
+        offset = index if self.offsets is None else self.offsets[index]
+        return f"{self.name}, row {self.first_row + offset}"
+
+    @contextmanager
+    def blame(self, column: pl.Series) -> Iterator[None]:
+        """Report a bad value that is found in this block as one of `column`."""
+        try:
+            yield
+        except CellError as error:
+            fault = error.about(_value_at(column, error.index))
+            raise refusal(f"{self.row(error.index)}, column {column.name!r}: {fault}") from None
+
+
+def _value_at(column: pl.Series, index: int) -> object:
+    # Polars can hold dates that Python cannot.
+    return column.slice(index, 1).cast(pl.String).item() if column.dtype.is_temporal() else column[index]
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    """An open input: its header is known, and its cells are loaded on demand."""
+
+    name: str
+    columns: Sequence[str]
+    load: Callable[[Wanted], tuple[dict[str, pl.Series], Places]]
+    #: The input may have been saved by a spreadsheet.
+    is_text: bool = False
+    #: ... and by one that writes decimal commas.
+    commas_likely: bool = False
+
+
+def selection(wanted: Wanted, schema: Mapping[str, DataType]) -> list[pl.Expr]:
+    """Select columns by position, since Polars would read some names as patterns."""
+    return [
+        pl.nth(index).cast(wanted[name] or dtype) if dtype == pl.String else pl.nth(index)
+        for index, (name, dtype) in enumerate(schema.items())
+        if name in wanted
+    ]

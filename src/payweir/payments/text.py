@@ -1,0 +1,103 @@
+"""Identifiers and other text: one value at a time for live payments, and by the column for tables."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from datetime import date, time
+from decimal import Decimal
+from numbers import Integral, Real
+from uuid import UUID
+
+import polars as pl
+
+from payweir.payments.cells import CellError, is_coded, map_distinct, null_where, on_distinct, refuse_where
+
+MERCHANT_PREFIX = "merchant:"
+#: From here on, a float no longer holds every integer.
+EXACT_FLOATS = 2**53
+_EXACT_SINGLES = 2**24
+_DIGITS_LOST = "is an identifier stored as a rounded number, so its last digits are lost. Export it as text."
+_CODE = re.compile(r"\s*([A-Za-z]{2,3})\.?\s*")
+
+
+def to_text(value: object) -> str | None:
+    """Return a value as text, or None if it is empty. A whole float loses the point that pandas gave it.
+
+    >>> to_text("007"), to_text(17.0), to_text("")
+    ('007', '17', None)
+    """
+    if isinstance(value, str):
+        return value or None
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, Integral | Decimal | UUID | date | time):
+        return str(value)
+    if not isinstance(value, Real):
+        raise CellError("is neither text nor a number.")
+    number = float(value)
+    if abs(number) >= EXACT_FLOATS:
+        raise CellError(_DIGITS_LOST)
+    if number != number:
+        return None
+    return str(int(number)) if number.is_integer() else repr(number)
+
+
+def text_column(column: pl.Series) -> pl.Series:
+    """Apply `to_text` to a column. Categories stay categories."""
+    if column.dtype == pl.String or isinstance(column.dtype, pl.Categorical):
+        return null_where(column, column == "")
+    if column.dtype.is_integer():
+        return column.cast(pl.String)
+    if column.dtype == pl.Float32:
+        refuse_where(column.fill_nan(None).abs() >= _EXACT_SINGLES, _DIGITS_LOST)
+    return map_distinct(column, to_text, pl.String)
+
+
+def refuse_rounded(column: pl.Series) -> pl.Series:
+    """Refuse identifiers that a spreadsheet has saved as 4.11111E+15, which would merge many into one."""
+    if is_coded(column):
+        return on_distinct(column, refuse_rounded)
+    if column.str.contains("E+", literal=True).any():
+        refuse_where(column.str.contains(r"^[0-9][.,][0-9]+E\+[0-9]{2}$"), _DIGITS_LOST)
+    return column
+
+
+def to_code(value: object) -> str | None:
+    """Write a currency's or a country's code in capitals, and leave any other text alone.
+
+    >>> to_code("eur"), to_code("US Dollar")
+    ('EUR', 'US Dollar')
+    """
+    text = to_text(value)
+    if text is None or (text.isascii() and text.isalpha() and text.isupper()):
+        return text
+    match = _CODE.fullmatch(unicodedata.normalize("NFKC", text))
+    return match[1].upper() if match else text
+
+
+def join_values(parts: Sequence[str | None]) -> str | None:
+    r"""Join the parts of a key so that different parts never give the same key. No part may be missing.
+
+    >>> print(join_values(["a|b", "c"]), join_values(["a", None]))
+    a\|b|c None
+    """
+    escaped = [part.replace("\\", "\\\\").replace("|", "\\|") for part in parts if part is not None]
+    return "|".join(escaped) if len(escaped) == len(parts) else None
+
+
+def join_columns(parts: Sequence[pl.Series]) -> pl.Series:
+    """Apply `join_values` to columns of text."""
+    escaped = [pl.lit(part).cast(pl.String).str.replace_many(["\\", "|"], ["\\\\", "\\|"]) for part in parts]
+    return pl.select(pl.concat_str(escaped, separator="|")).to_series()
+
+
+def merchant_payee(merchant: str) -> str:
+    """Name a merchant as a payee, apart from any account with the same number."""
+    return MERCHANT_PREFIX + merchant.removeprefix(MERCHANT_PREFIX)
+
+
+def merchant_column(merchants: pl.Series) -> pl.Series:
+    """Apply `merchant_payee` to a column."""
+    if is_coded(merchants):
+        return on_distinct(merchants, lambda names: merchant_column(names).cast(merchants.dtype))
+    return MERCHANT_PREFIX + merchants.str.strip_prefix(MERCHANT_PREFIX)

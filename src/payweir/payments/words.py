@@ -1,0 +1,51 @@
+"""The words that exports use for labels and statuses."""
+
+import unicodedata
+from functools import lru_cache
+
+from payweir.payments.cells import CellError
+from payweir.payments.text import to_text
+
+#: What stands for "no value" where a number, a time or a label is expected. In text, NA is Namibia.
+MISSING_WORDS = frozenset({"", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n"})
+TRUTH_WORDS = {"true": 1, "false": 0}
+
+_LABELS = {
+    **TRUTH_WORDS,
+    **dict.fromkeys(["1", "1.0", "1,0", "1.00", "t", "yes", "y", "fraud", "fraudulent"], 1),
+    **dict.fromkeys(["0", "0.0", "0,0", "0.00", "f", "no", "n", "legit", "legitimate", "genuine"], 0),
+    **dict.fromkeys([*MISSING_WORDS, "unknown"], None),
+}
+_STATUSES = {
+    **dict.fromkeys(["approved", "authorised", "authorized", "accepted", "captured", "settled"], "approved"),
+    **dict.fromkeys(["completed", "paid", "succeeded", "success", "successful", *MISSING_WORDS], "approved"),
+    **dict.fromkeys(["declined", "denied", "failed", "refused", "rejected"], "declined"),
+    "blocked": "blocked",
+}
+
+
+@lru_cache(maxsize=256)
+def _word(text: str | None) -> str:
+    return unicodedata.normalize("NFKC", text or "").strip().removesuffix(".").lower()
+
+
+def to_label(value: object) -> int | None:
+    """Return 1 for fraud, 0 for not reported as fraud, None for unknown."""
+    try:
+        return _LABELS[_word(to_text(value))]
+    except KeyError:
+        raise CellError(
+            "is not a label. Write 1 for fraud, 0 for the rest, and nothing where it is unknown. "
+            "If this column is not the label, name the right one with --col label=NAME, or none: --col label="
+        ) from None
+
+
+def to_status(value: object) -> str:
+    """Return approved, declined or blocked. An empty value is approved."""
+    try:
+        return _STATUSES[_word(to_text(value))]
+    except KeyError:
+        raise CellError(
+            "is not a status. Write approved, declined or blocked, "
+            "or leave this column unused with --col status="
+        ) from None

@@ -1,0 +1,76 @@
+"""Writing a table in the format that its extension names: all of it, or nothing."""
+
+import os
+import secrets
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+import polars as pl
+import polars.selectors as cs
+
+from payweir.errors import InputError
+from payweir.payments.csv_cells import guarded
+from payweir.payments.tables import FilePath
+
+
+def _as_csv_text(column: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    if dtype.is_nested():  # CSV has no lists, so such a cell holds JSON
+        wrapped = pl.struct(column.alias("v")).struct.json_encode()
+        column = pl.when(column.is_not_null()).then(wrapped.str.strip_prefix('{"v":').str.strip_suffix("}"))
+    elif dtype == pl.Binary:
+        column = column.bin.encode("hex")
+    elif dtype == pl.Duration:
+        column = column.dt.to_string("iso")
+    elif dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return column
+    return guarded(column.cast(pl.String))
+
+
+def _write_csv(rows: pl.LazyFrame, path: Path) -> None:
+    schema = rows.collect_schema()
+    names = pl.select(guarded(pl.lit(pl.Series(schema.names(), dtype=pl.String)))).to_series()
+    cells = [
+        _as_csv_text(pl.nth(index), dtype).alias(names[index]) for index, dtype in enumerate(schema.dtypes())
+    ]
+    rows.select(cells).sink_csv(path, check_extension=False)
+
+
+def _write_json_lines(rows: pl.LazyFrame, path: Path) -> None:
+    rows.with_columns(cs.binary().bin.encode("hex")).sink_ndjson(path, check_extension=False)
+
+
+WRITERS: dict[str, Callable[[pl.LazyFrame, Path], object]] = {
+    ".csv": _write_csv,
+    ".parquet": lambda rows, path: rows.sink_parquet(path),
+    ".jsonl": _write_json_lines,
+    ".ndjson": _write_json_lines,
+}
+
+
+def check_output(path: FilePath, inputs: Iterable[FilePath] = ()) -> None:
+    """Refuse, before any long work, an output that cannot be written or that would destroy an input."""
+    path = Path(path)
+    if path.suffix.lower() not in WRITERS:
+        raise InputError(
+            f"Cannot write {path}: its extension picks the format. Use .csv, .parquet or .jsonl."
+        )
+    if not path.parent.is_dir():
+        raise InputError(f"Cannot write {path}: the folder {path.parent} does not exist. Create it first.")
+    if path.is_dir():
+        raise InputError(f"Cannot write {path}: it is a folder. Name a file.")
+    if not os.access(path.parent, os.W_OK):
+        raise InputError(f"Cannot write {path}: the folder {path.parent} is read-only. Choose another.")
+    if path.exists() and any(Path(source).exists() and path.samefile(source) for source in inputs):
+        raise InputError(f"Cannot write {path}: it is also an input. Choose another name.")
+
+
+def write_table(frame: pl.DataFrame | pl.LazyFrame, path: FilePath) -> None:
+    """Write CSV, Parquet or JSON Lines. If that fails, a file that was there before is left as it was."""
+    check_output(path)
+    write, target = WRITERS[Path(path).suffix.lower()], Path(path).resolve()
+    draft = target.with_name(f".payweir-{secrets.token_hex(6)}.part")
+    try:
+        write(frame.lazy(), draft)
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
