@@ -5,10 +5,11 @@ from collections.abc import Sequence
 
 import typer
 
-from payweir.cli import read, terminal
+from payweir.cli import generate, read, terminal
 from payweir.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.add_typer(generate.app, name="generate")
 app.command()(read.read)
 
 

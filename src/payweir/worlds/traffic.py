@@ -1,0 +1,153 @@
+"""What an attacker can learn from a payment table. Scenarios see traffic only through this view."""
+
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from payweir.errors import InputError
+from payweir.payments.text import MERCHANT_PREFIX
+from payweir.worlds.chance import Integers, Stream
+from payweir.worlds.clock import TIMESTAMP, seconds
+from payweir.worlds.payers import Payers
+from payweir.worlds.shops import Shops
+
+Manner = Literal["online", "in_person", "transfer"]
+
+_TEXT = ("payer", "payee", "device", "currency", "category", "channel", "country", "payer_country", "segment")
+_TIMES = ("time", "payer_since", "payee_since")
+_SAMPLE_ROWS = 250_000
+_BUCKETS = 2**20
+_TYPICAL_DOLLARS = 34
+# A payer with few payments is taken to be like the rest: everyone starts with this many typical ones.
+_PRIOR_PAYMENTS = 2
+# Logarithms are kept in whole thousandths, whose sums are the same on any number of threads.
+_SIZE = (pl.col("amount").log() * 1000).round().cast(pl.Int64)
+
+
+class Traffic:
+    """A view of any payment table that has `time`, `amount` and `payer`.
+
+    Refunds, payments that were not approved and known frauds teach it nothing. Payers are profiled
+    from all their payments, when drawn; everything else comes from an even sample of the table.
+    """
+
+    def __init__(self, payments: pl.DataFrame) -> None:
+        self.payments = payments
+        self._ordinary = _ordinary_rows(payments)
+        self._buckets = _bucket(payments["payer"])
+        sample = self._rows(self._ordinary[:: -(-len(self._ordinary) // _SAMPLE_ROWS)])
+        self._typical = sample.group_by("currency").agg(typical=_SIZE.mean().round().cast(pl.Int64))
+        self.sample = self._with_typical(sample).with_columns(excess=_SIZE - pl.col("typical"))
+
+        to_shop = self.sample["payee"].str.starts_with(MERCHANT_PREFIX)
+        if not to_shop.any():
+            to_shop = ~self.sample["payee"].is_in(payments["payer"].cast(pl.String).implode())
+        purchases = _narrow(self.sample, to_shop.fill_null(True))
+        self.shops = Shops(purchases)
+        self.examples: dict[Manner, pl.DataFrame] = {
+            "online": _narrow(purchases, purchases["device"].is_not_null()),
+            "in_person": _narrow(purchases, purchases["device"].is_null()),
+            "transfer": _narrow(self.sample, ~to_shop.fill_null(True)),
+        }
+        """Real payments of each manner; where the table has none, its other payments stand in."""
+        homes = self.sample["payer_country"].drop_nulls().mode().sort()
+        self.domestic: str | None = homes[0] if len(homes) else None
+        countries = self.sample["country"].unique().sort()
+        self.abroad = _narrow(countries.to_frame(), countries != self.domestic)["country"]
+
+    def draw_payers(
+        self, rng: Stream, count: int, *, wanted: pl.Expr, apart: Integers | None = None
+    ) -> Payers:
+        """Draw payers in proportion to their payments, from those whose rows are `wanted`.
+
+        Draws that share a value of `apart` get different payers. Both conditions give way in
+        traffic that has too few payers to meet them.
+        """
+        picks = np.zeros(count, np.int64)
+        unfit = np.ones(count, np.bool_)
+        groups = pl.Series(np.arange(count) if apart is None else apart)
+        for _ in range(12):
+            picks[unfit] = rng.choice(self._ordinary, unfit.sum())
+            rows = self._rows(picks)
+            fit = wanted.fill_null(True) & pl.struct("payer", group=groups).is_first_distinct()
+            unfit = ~rows.select(fit).to_series().to_numpy()
+            if not unfit.any():
+                break
+        return self._profile(rows)
+
+    def rows_of(self, payers: pl.Series) -> Integers:
+        """The row numbers of all payments by these payers."""
+        # Comparing small hashes first spares a large table a look-up of each of its ids.
+        names = payers.cast(self.payments.schema["payer"])
+        marked = np.zeros(_BUCKETS, np.bool_)
+        marked[_bucket(names)] = True
+        rows = np.flatnonzero(marked[self._buckets])
+        return rows[self.payments["payer"][rows].is_in(names.implode()).to_numpy()]
+
+    def _profile(self, rows: pl.DataFrame) -> Payers:
+        history = self._rows(self.rows_of(rows["payer"])).filter(_is_ordinary(self.payments))
+        history = history.sort("payer", "time", maintain_order=True)
+        spans = history.with_row_index().group_by("payer").agg(first=pl.min("index"), last=pl.max("index"))
+        spending = history.group_by("payer", "currency").agg(total=_SIZE.sum(), count=pl.len())
+        facts = (
+            self._with_typical(rows.select("payer", "currency", "amount"))
+            .join(spans, on="payer", maintain_order="left")
+            .join(spending, on=["payer", "currency"], nulls_equal=True, maintain_order="left")
+        )
+        typical, total, count = (facts[name].to_numpy() for name in ("typical", "total", "count"))
+        return Payers(
+            rows=rows,
+            usual=np.exp((total + _PRIOR_PAYMENTS * typical) / (count + _PRIOR_PAYMENTS) / 1000),
+            unit=10 ** np.round(np.log10(np.exp(typical / 1000) / _TYPICAL_DOLLARS)),
+            history=history.select("payer", "time", "device"),
+            span=facts.select("first", pl.col("last") + 1).to_numpy().astype(np.int64),
+        )
+
+    def _rows(self, numbers: Integers) -> pl.DataFrame:
+        """These rows, with every column that scenarios use: in one type, and null if the table lacks it."""
+        types = dict.fromkeys(_TEXT, pl.String()) | dict.fromkeys(_TIMES, TIMESTAMP)
+        return self.payments[numbers].with_columns(
+            (pl.col(name) if name in self.payments.columns else pl.lit(None)).cast(dtype).alias(name)
+            for name, dtype in types.items()
+        )
+
+    def _with_typical(self, rows: pl.DataFrame) -> pl.DataFrame:
+        known = rows.drop("typical", strict=False).join(
+            self._typical, on="currency", how="left", nulls_equal=True, maintain_order="left"
+        )
+        return known.with_columns(pl.col("typical").fill_null(_SIZE))
+
+    def period(self) -> tuple[float, float]:
+        """The moment of the first payment, and one just after the last."""
+        moments = seconds(self.payments["time"])
+        return moments.min(), moments.max() + 1e-3
+
+
+def _is_ordinary(payments: pl.DataFrame) -> pl.Expr:
+    ordinary = (pl.col("amount") > 0) & pl.col("payer").is_not_null()
+    if "status" in payments.columns:
+        ordinary &= (pl.col("status") == "approved").fill_null(True)
+    if "label" in payments.columns:
+        ordinary &= pl.col("label").ne_missing(1)
+    return ordinary
+
+
+def _ordinary_rows(payments: pl.DataFrame) -> Integers:
+    for name in ("time", "amount", "payer"):
+        if name not in payments.columns:
+            raise InputError(f"Attacks can only be laid over payments that have a {name!r} column.")
+    rows = np.flatnonzero(payments.select(_is_ordinary(payments).fill_null(False)).to_series().to_numpy())
+    if not len(rows):
+        raise InputError("Attacks need some approved, honest payments that have a payer, but there are none.")
+    return rows
+
+
+def _bucket(payers: pl.Series) -> Integers:
+    buckets: Integers = (payers.hash().to_numpy() % _BUCKETS).view(np.int64)
+    return buckets
+
+
+def _narrow(rows: pl.DataFrame, keep: pl.Series) -> pl.DataFrame:
+    """The rows to keep, or all of them if that would leave none."""
+    return rows.filter(keep) if keep.any() else rows

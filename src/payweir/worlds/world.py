@@ -1,0 +1,61 @@
+"""A generated world: its payments, and the facts about them that no detector may see."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import polars as pl
+
+from payweir.worlds import graph
+from payweir.worlds.content_hash import content_hash
+
+SIDE_TABLES = ("truth", "accounts", "merchants", "edges")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class World:
+    """The truth, the graph and the hash are computed when first asked for."""
+
+    name: str
+    settings: Mapping[str, object]
+    payments: pl.DataFrame
+    """The payment table, sorted by time. Its `label` is what gets reported, which is not all fraud."""
+    frauds: pl.DataFrame
+    """The id, scenario and event of each fraudulent payment, reported or not."""
+    accounts: pl.DataFrame
+    """Each account, with its since, country, segment and true role."""
+    merchants: pl.DataFrame
+    """Each merchant, with its category, country and since."""
+
+    @cached_property
+    def truth(self) -> pl.DataFrame:
+        """For each row of `payments`: id, truth (1 or 0), and scenario and event (null if honest)."""
+        rows = self.payments.select("id").join(self.frauds, on="id", how="left", maintain_order="left")
+        return rows.select(
+            "id", pl.col("event").is_not_null().cast(pl.Int8).alias("truth"), "scenario", "event"
+        )
+
+    @cached_property
+    def edges(self) -> pl.DataFrame:
+        """The graph of accounts, merchants and devices."""
+        return graph.edges(self.payments)
+
+    @cached_property
+    def content_hash(self) -> str:
+        """The fingerprint of the payments and the side tables."""
+        return content_hash({"payments": self.payments, **self.side_tables()})
+
+    def side_tables(self) -> dict[str, pl.DataFrame]:
+        """Every table but the payments, by name."""
+        return {name: getattr(self, name) for name in SIDE_TABLES}
+
+    def counts(self) -> dict[str, int]:
+        """The figures that need no side table."""
+        return {
+            "payments": self.payments.height,
+            "frauds": self.frauds.height,
+            "reported_frauds": int(self.payments["label"].sum()),
+            "events": self.frauds["event"].n_unique(),
+            "accounts": self.accounts.height,
+            "merchants": self.merchants.height,
+        }
