@@ -9,11 +9,12 @@ from typing import Self
 import polars as pl
 
 from payweir.errors import InputError
-from payweir.payments.cells import is_coded, map_distinct, on_distinct
+from payweir.payments.cells import evaluate, is_coded, map_distinct, on_distinct
 
 _FEWEST_DIGITS, _MOST_DIGITS = 13, 19
 _KEY_BYTES = 32
-_RUN = re.compile(rf"[0-9](?:[ -]?[0-9]){{{_FEWEST_DIGITS - 1},}}")
+_SUSPECT = re.compile(f"[0-9 -]{{{_FEWEST_DIGITS}}}")  # much quicker to rule out than a run
+_RUN = re.compile(f"[0-9][0-9 -]{{{_FEWEST_DIGITS - 2},}}[0-9]")
 _GROUP = re.compile("[0-9]+")
 _PLAIN = bytes.maketrans(b"0123456789", bytes(range(10)))
 _DOUBLED = bytes.maketrans(b"0123456789", bytes([0, 2, 4, 6, 8, 1, 3, 5, 7, 9]))
@@ -80,7 +81,7 @@ class CardVault:
 
     def hide_text(self, text: str) -> str:
         """Replace each card number in `text` by its token. Tokens are left as they are."""
-        if len(text) < _FEWEST_DIGITS or _RUN.search(text) is None:
+        if len(text) < _FEWEST_DIGITS or _SUSPECT.search(text) is None:
             return text
         return _replace_cards(text, self._token)
 
@@ -105,7 +106,7 @@ class CardVault:
     def _hide_strings(self, column: pl.Series) -> pl.Series:
         if not (column.str.len_bytes() >= _FEWEST_DIGITS).any():
             return column
-        rows = column.str.contains(_RUN.pattern).arg_true()
+        rows = evaluate(column, pl.first().str.contains(_SUSPECT.pattern)).arg_true()
         suspects = column.gather(rows)
         hidden = map_distinct(suspects, self.hide_text, pl.String)
         return column if hidden.equals(suspects) else column.clone().scatter(rows, hidden)

@@ -1,7 +1,7 @@
 """Judging a column's values: each distinct one once, and the first bad one by its position."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import polars as pl
 from polars.datatypes import DataTypeClass
@@ -30,6 +30,13 @@ class CellError(Exception):
         return f"{shown!r} {self.problem}"
 
 
+def evaluate(column: pl.Series, expression: pl.Expr) -> pl.Series:
+    """Work out an expression of `pl.first()` on all cores. A series' own methods use one."""
+    return (
+        column.to_frame().lazy().select(expression).collect(engine="streaming").to_series().alias(column.name)
+    )
+
+
 def first_true(flags: pl.Series) -> int | None:
     """Return the position of the first true value. Nulls count as false."""
     return flags.fill_null(False).arg_max() if flags.any() else None
@@ -56,20 +63,27 @@ def on_distinct(column: pl.Series, convert: Callable[[pl.Series], pl.Series]) ->
 
     Categories are passed as text. If `convert` returns the very series that it got, so does this.
     """
-    keys = column.to_physical() if is_coded(column) else column
-    firsts = keys.arg_unique()
-    firsts = firsts.filter(keys.gather(firsts).is_not_null())
-    distinct = column.gather(firsts).cast(pl.String) if is_coded(column) else column.gather(firsts)
+    distinct = column.unique(maintain_order=True).drop_nulls()
+    values = distinct.cast(pl.String) if is_coded(column) else distinct
     try:
-        results = convert(distinct)
+        results = convert(values)
     except CellError as error:
-        raise CellError(error.problem, firsts[error.index]) from None
-    if results is distinct:
+        raise CellError(error.problem, _places(column, distinct).index_of(error.index) or 0) from None
+    if results is values:
         return column
+    return results.gather(_places(column, distinct)).alias(column.name)
+
+
+def _places(column: pl.Series, distinct: pl.Series) -> pl.Series:
+    """Return each row's position among the distinct values."""
+    places = pl.int_range(len(distinct), dtype=pl.UInt32, eager=True)
     if distinct.is_empty():
-        return results.clear(len(column)).alias(column.name)
-    places = keys.replace_strict(keys.gather(firsts), pl.int_range(len(firsts), dtype=pl.UInt32, eager=True))
-    return results.gather(places).alias(column.name)
+        return places.clear(len(column))
+    if not is_coded(column):
+        return column.replace_strict(distinct, places)
+    codes = distinct.to_physical()
+    by_code = places.clear(cast(int, codes.max()) + 1).scatter(codes, places)
+    return by_code.gather(column.to_physical())
 
 
 def each(values: pl.Series, convert: Callable[[Any], object], dtype: DataType) -> pl.Series:
@@ -89,4 +103,10 @@ def map_distinct(column: pl.Series, convert: Callable[[Any], object], dtype: Dat
         refuse_where(column.is_not_null(), "is not a plain value. Give each field a column of its own.")
     if column.null_count() == len(column):
         return pl.Series(column.name, dtype=dtype).clear(len(column))
-    return on_distinct(column, lambda values: each(values, convert, dtype))
+
+    def convert_all(values: pl.Series) -> pl.Series:
+        results = each(values, convert, dtype)
+        unchanged = column.dtype == results.dtype and results.cast(values.dtype).equals(values)
+        return values if unchanged else results
+
+    return on_distinct(column, convert_all)

@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from datetime import UTC, date, datetime, timedelta, tzinfo
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from decimal import Decimal
 from numbers import Integral, Real
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -15,6 +15,7 @@ from payweir.payments.text import to_text
 from payweir.payments.words import MISSING_WORDS
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_WALL_EPOCH = _EPOCH.replace(tzinfo=None)
 _MICROSECOND = timedelta(microseconds=1)
 
 #: The years 1900 to 2199, within which a float holds every microsecond.
@@ -75,7 +76,7 @@ class Clock:
         elif isinstance(value, datetime):
             time_us = self._from_moment(value)
         elif isinstance(value, date):
-            time_us = self._from_moment(datetime.combine(value, datetime.min.time()))
+            time_us = self._from_moment(datetime.combine(value, time.min))
         elif isinstance(value, Real | Decimal) and not isinstance(value, bool):
             number = int(value) if isinstance(value, Integral) else float(value)
             time_us = self._from_text(to_text(number) or "") if self.spells(number) else self._count(number)
@@ -98,8 +99,10 @@ class Clock:
     def _from_text(self, text: str) -> int | None:
         if self.format is not None:
             with suppress(ValueError):
-                return self._from_moment(datetime.strptime(text, self.format))  # noqa: DTZ007
-        if len(text) > 15 and text[4] == text[7] == "-" and text[13] == ":":  # the usual case, quickly
+                moment = datetime.strptime(text, self.format)  # noqa: DTZ007
+                late = moment.year == 1969 and "%y" in self.format  # Polars starts two-digit years at 1970
+                return self._from_moment(moment.replace(year=2069) if late else moment)
+        if len(text) >= 10 and text[4] == text[7] == "-" and text[13:14] in ("", ":"):  # ISO, quickly
             try:
                 return self._from_moment(datetime.fromisoformat(text))
             except ValueError:
@@ -118,8 +121,10 @@ class Clock:
 
     def _from_moment(self, moment: datetime) -> int:
         if moment.tzinfo is None:
+            if self.zone is UTC:
+                return (moment - _WALL_EPOCH) // _MICROSECOND
             moment = moment.replace(tzinfo=self.zone, fold=0)
-            if self.zone is not UTC and moment.timestamp() > moment.replace(fold=1).timestamp():
+            if moment.timestamp() > moment.replace(fold=1).timestamp():
                 raise CellError(SKIPPED_HOUR.format(zone=self.zone_name))
         return (moment - _EPOCH) // _MICROSECOND
 

@@ -53,7 +53,7 @@ class Columns:
         return self._stored(self._text(sources, identifies=True))
 
     def codes(self, sources: Sequence[str]) -> pl.Series:
-        return map_distinct(self._text(sources), to_code, self._text_type)
+        return self._stored(map_distinct(self._text(sources), to_code, self._text_type))
 
     def ids(self, sources: Sequence[str]) -> pl.Series:
         ids = self.cells[sources[0]]

@@ -2,9 +2,8 @@
 
 import polars as pl
 
-from payweir.payments.cells import is_coded, null_where, on_distinct
+from payweir.payments.cells import evaluate, is_coded, null_where, on_distinct
 
-_UNTIDY = r"^[\s']|\s$|[^\x01-\x7f]"
 _FORMULA = r"^\s*[-+=@＝＋－＠]"  # noqa: RUF001
 _NEGATIVE_NUMBER = r"^-[0-9]+(?:\.[0-9]+)?$"
 
@@ -17,16 +16,20 @@ def _tidy(cell: pl.Expr) -> pl.Expr:
     return pl.when(wrapped).then(inside).otherwise(plain)
 
 
-def may_be_untidy(cell: pl.Expr) -> pl.Expr:
-    """Flag the cells that `tidied` might change."""
-    return cell.str.contains(_UNTIDY) | (cell == "")
+def _may_be_untidy(cells: pl.Series) -> bool:
+    # Empty text, spaces, control characters and the single quote all sort before "(".
+    cell = pl.first()
+    bad_edge = (cell.min() < "(") | (cell.str.tail(1).min() <= " ")
+    return bool(evaluate(cells, bad_edge | (cell.str.len_chars() != cell.str.len_bytes()).any()).item())
 
 
 def tidied(column: pl.Series) -> pl.Series:
     """Trim cells and compose their accents. A cell in 'single quotes' is exactly what they enclose."""
     if is_coded(column):
-        return on_distinct(column, lambda cells: tidied(cells).cast(column.dtype))
-    cells = column.to_frame().lazy().select(_tidy(pl.first())).collect().to_series().alias(column.name)
+        return on_distinct(column, lambda x: tidied(x).cast(column.dtype) if _may_be_untidy(x) else x)
+    if not _may_be_untidy(column):
+        return column
+    cells = evaluate(column, _tidy(pl.first()))
     return null_where(cells, cells == "")
 
 

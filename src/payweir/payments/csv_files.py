@@ -3,6 +3,7 @@
 import codecs
 import csv
 import io
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,13 +11,18 @@ from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
+import numpy as np
 import polars as pl
 
-from payweir.payments.csv_cells import may_be_untidy, tidied
-from payweir.payments.csv_header import Header, find_header
+from payweir.payments.cards import mask_cards
+from payweir.payments.csv_cells import tidied
+from payweir.payments.csv_header import Header, find_header, holds_anything
 from payweir.payments.tables import Needed, Places, Table, Wanted, refusal, selection
 
+log = logging.getLogger(__name__)
+
 _HEAD_LINES = 50
+_BLOCK_BYTES = 1 << 20
 # UTF-32's marks come first because one of them starts with UTF-16's.
 _MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
@@ -57,10 +63,19 @@ def open_csv(path: Path, encoding: str | None, needed: Needed) -> Table:
     if header is None:
         raise refusal(f"{path} is empty: it has no header and no rows.")
     regular = encoding.startswith("utf-8") and not header.spaced and not any(x.endswith("\r") for x in head)
-    csv_file = _CsvFile(path, encoding, header, header.names(str(path)), regular)
+    names = header.names(str(path))
     return Table(
-        str(path), csv_file.names, csv_file.load, is_text=True, commas_likely=header.separator == ";"
+        str(path),
+        names,
+        _CsvFile(path, encoding, header, names, regular).load,
+        unnamed=[name for name, cell in zip(names, header.cells, strict=True) if not cell.strip()],
+        is_text=True,
+        commas_likely=header.separator != ",",
     )
+
+
+def _is_empty(index: int) -> pl.Expr:
+    return pl.nth(index).is_null() | (pl.nth(index) == "") | (pl.nth(index) == " ")
 
 
 @dataclass(frozen=True)
@@ -80,15 +95,11 @@ class _CsvFile:
         *columns, blank = frame.get_columns()
         del frame
         offsets = (~blank).arg_true() if blank.any() else None
-        unnamed = {name for name, cell in zip(self.names, self.header.cells, strict=True) if not cell.strip()}
+        self._warn_of_short_rows(len(blank if offsets is None else offsets))
         cells = {}
-        while columns:
+        while columns:  # one at a time, so that no more than one is held twice
             column = columns.pop(0)
-            column = column if offsets is None else column.gather(offsets)
-            if _is_untidy(column):
-                column = tidied(column)
-            if column.name not in unnamed or column.count() or wanted[column.name]:
-                cells[column.name] = column
+            cells[column.name] = tidied(column if offsets is None else column.gather(offsets))
         return cells, Places(str(self.path), self.header.lines + 1, offsets)
 
     def _collect(self, source: Path | bytes, wanted: Wanted) -> pl.DataFrame:
@@ -104,9 +115,8 @@ class _CsvFile:
             glob=False,
         )
         # Looking at every column also makes Polars notice a row with too many cells.
-        first, *others = (pl.nth(index) for index in range(len(schema)))
         blank = pl.all_horizontal(
-            first.str.strip_chars().fill_null("") == "", *(x.fill_null("").is_in(["", " "]) for x in others)
+            pl.first().str.strip_chars().fill_null("") == "", *map(_is_empty, range(1, len(schema)))
         )
         return rows.select(*selection(wanted, schema), blank.alias("")).collect(engine="streaming")
 
@@ -115,6 +125,35 @@ class _CsvFile:
         width, output = len(self.names), io.StringIO()
         writer = csv.writer(output, delimiter=self.header.separator)
         writer.writerow(self.names)
+        for number, row in self._rows():
+            if len(row) > width and holds_anything(row):
+                raise refusal(
+                    f"{self.path}, row {number} has {len(row)} cells, but the header has {width}. "
+                    f"Put double quotes around any value that holds a {self.header.separator!r}."
+                )
+            writer.writerow(row[:width])
+        return output.getvalue().encode()
+
+    def _warn_of_short_rows(self, filled_rows: int) -> None:
+        """Polars pads a short row in silence, though it may have lost a cell or been cut off."""
+        width, separators = len(self.header.cells), 0
+        with self.path.open("rb") as file:
+            while block := file.read(_BLOCK_BYTES):
+                separators += int(
+                    np.count_nonzero(np.frombuffer(block, np.uint8) == ord(self.header.separator))
+                )
+        if separators >= (width - 1) * (filled_rows + 1):
+            return
+        for number, row in self._rows():
+            if len(row) < width and holds_anything(row):
+                note = (
+                    f"{self.path}, row {number} has {len(row)} cells, but the header has {width}. "
+                    "In short rows, the last columns are read as empty."
+                )
+                log.warning(mask_cards(note))
+                return
+
+    def _rows(self) -> Iterator[tuple[int, list[str]]]:
         number = self.header.lines
         with open_text(self.path, self.encoding) as file:
             lines = islice(file, self.header.lines, None)
@@ -123,20 +162,9 @@ class _CsvFile:
                     lines, delimiter=self.header.separator, skipinitialspace=True, strict=True
                 ):
                     number += 1
-                    if len(row) > width and any(cell.strip() for cell in row):
-                        raise refusal(
-                            f"{self.path}, row {number} has {len(row)} cells, but the header has {width}. "
-                            f"Put double quotes around any value that holds a {self.header.separator!r}."
-                        )
-                    writer.writerow(row[:width])
+                    yield number, row
             except csv.Error as error:
                 raise refusal(
                     f"{self.path}, row {number + 1} has a double quote out of place ({error}). "
                     'Close each quoted value, and write a quote inside one as "".'
                 ) from None
-        return output.getvalue().encode()
-
-
-def _is_untidy(column: pl.Series) -> bool:
-    cells = pl.first() if column.dtype == pl.String else pl.first().unique().cast(pl.String)
-    return bool(column.to_frame().lazy().select(may_be_untidy(cells).any()).collect().item())

@@ -44,6 +44,11 @@ class Header:
         return list(names)
 
 
+def holds_anything(row: Sequence[str]) -> bool:
+    """Tell a row with content from one of bare separators and spaces."""
+    return any(cell.strip() for cell in row)
+
+
 def find_header(lines: Sequence[str], needed: Needed) -> Header | None:
     """Take the first row that names all that is needed, or else the likeliest. None if all are empty."""
 
@@ -61,7 +66,7 @@ def _candidates(lines: Sequence[str]) -> Iterator[Header]:
     for separator in _SEPARATORS:
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
         try:
-            rows = [(reader.line_num, row) for row in reader if any(cell.strip() for cell in row)]
+            rows = [(reader.line_num, row) for row in reader if holds_anything(row)]
         except csv.Error:
             continue
         for place, (line, cells) in enumerate(rows):

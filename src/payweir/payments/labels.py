@@ -104,6 +104,12 @@ def _reports(table: Table, paid: pl.DataFrame, layout: Layout) -> pl.DataFrame:
         label_times = columns.times([when], required=False, where=labels == 1)
         with columns.places.blame(columns.cells[when]):
             reports = reports.with_columns(label_time=known_from_column(label_times, reports["time"], clock))
+        at_once = (reports["label_time"] == reports["time"]).drop_nulls()
+        if len(at_once) and at_once.all():
+            log.warning(
+                f"The times in {table.name} are the payments' own, so each fraud counts as known at once. "
+                "Give the times of the reports, or remove the column and give --label-delay."
+            )
     if len(strays := written.filter(reports["time"].is_null()).unique(maintain_order=True)):
         note = f"{len(strays):,} id(s) in {table.name} match no payment: {listed(strays.to_list(), limit=5)}."
         log.warning(mask_cards(note))

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
+from payweir.errors import InputError
 from payweir.payments.cards import mask_cards
 from payweir.payments.layout import Layout
 from payweir.payments.roles import (
@@ -135,11 +136,16 @@ def match_columns(table: Table, layout: Layout, request: Request) -> Match:
         log.warning(f"{table.name} says when labels became known, but has no label column.")
         del roles["label_time"]
     with_role = {name: role for role, sources in roles.items() for name in sources}
-    entities = _extras(table, names, with_role, "--entity", request.entity, layout.entities)
-    use = _extras(table, names, with_role, "--use", request.use, layout.use)
+    extras = _Extras(table, names, with_role)
+    entities = extras.resolve("--entity", request.entity, layout.entities)
+    use = extras.resolve("--use", request.use, layout.use)
     use = {name: source for name, source in use.items() if source not in entities.values()}
     spoken_for = {*with_role, *use.values(), *entities.values()}
     return Match(roles, use, entities, [name for name in table.columns if name not in spoken_for])
+
+
+def _sources(roles: Mapping[str, Sequence[str]]) -> list[str]:
+    return [name for sources in roles.values() for name in sources]
 
 
 def _roles(names: Names, layout: Layout, request: Request) -> dict[str, tuple[str, ...]]:
@@ -148,13 +154,17 @@ def _roles(names: Names, layout: Layout, request: Request) -> dict[str, tuple[st
         roles[role] = tuple(name for part in written for name in names.require(part, f"--col {role}"))
         if len(roles[role]) > 1 and role not in _JOINABLE:
             raise refusal(f"--col {role} takes one column. Only identifiers, text and times can be joined.")
-    taken = [name for sources in roles.values() for name in sources]
+    taken = _sources(roles)
     for role, remembered in layout.columns.items():
         found = tuple(filter(None, map(names.find, remembered)))
         if role not in roles and len(found) == len(remembered) and not set(found) & set(taken):
             roles[role] = found
-    taken = [name for sources in roles.values() for name in sources]
+    taken = _sources(roles)
     for own_name in (True, False):
+        if not own_name and layout.columns:  # what was a column of the user's own stays one
+            taken += [
+                name for name in (*layout.use, *layout.entities) if name not in _sources(layout.columns)
+            ]
         for role in INPUT_ROLES:
             # Beside a payee, a column such as merchant_name describes it rather than standing in for it.
             if role in roles or (role == "merchant" and not own_name and roles.get("payee")):
@@ -165,48 +175,60 @@ def _roles(names: Names, layout: Layout, request: Request) -> dict[str, tuple[st
     return {role: roles[role] for role in INPUT_ROLES if role in roles}
 
 
-def _extras(
-    table: Table,
-    names: Names,
-    with_role: Mapping[str, str],
-    option: str,
-    asked: Sequence[str],
-    remembered: Sequence[str],
-) -> dict[str, str]:
-    """Resolve `--use` or `--entity`: the name in the payment table -> the name in the input."""
-    chosen: dict[str, str] = {}
-    for written in asked or remembered:
-        if written not in table.columns and not set("*?[").isdisjoint(written):
-            free = [
-                name for name in table.columns if name not in with_role and fold(name) not in _ROLE_BY_NAME
-            ]
-            found = {name: name for name in free if fnmatchcase(name.casefold(), written.casefold())}
-            if found or not names.find(written):
-                if asked and not found:
-                    raise refusal(
-                        f"{option} {written!r} matches no free column of {table.name}. {names.listing()}"
-                    )
-                chosen |= found
-                continue
-        if fold(written) in map(fold, OUTCOME_ROLES):
-            _refuse_outcome(option, written, _ROLE_BY_NAME[fold(written)])
-        for source in names.require(written, option) if asked else filter(None, [names.find(written)]):
-            if with_role.get(source) in OUTCOME_ROLES:
-                _refuse_outcome(option, source, with_role[source])
-            role = _ROLE_BY_NAME.get(fold(source))
-            if role is None:
-                chosen[source if asked else written] = source
-            elif role in MESSAGE_ROLES and with_role.get(source) == role:
-                chosen[role] = source
-            elif source in with_role:
-                log.info(
-                    mask_cards(f"{option} {source} changes nothing: it is the {with_role[source]} already.")
-                )
-            else:
-                raise refusal(f"{option} {source}: {role!r} is the name of a role. Rename the column.")
-    return chosen
+class _Extras:
+    """Resolves the names that `--use` and `--entity` give."""
+
+    def __init__(self, table: Table, names: Names, with_role: Mapping[str, str]) -> None:
+        self._table = table
+        self._names = names
+        self._with_role = with_role
+
+    def resolve(self, option: str, asked: Sequence[str], remembered: Sequence[str]) -> dict[str, str]:
+        """Return each column's name in the payment table, and in the input."""
+        found: dict[str, str] = {}
+        for written in asked or remembered:
+            if _ROLE_BY_NAME.get(fold(written)) in OUTCOME_ROLES:
+                raise _outcome_refusal(option, written, _ROLE_BY_NAME[fold(written)])
+            if written not in self._table.columns and not set("*?[").isdisjoint(written):
+                found |= {name: name for name in self._glob(option, written, required=bool(asked))}
+            elif asked:
+                found |= {name: name for name in self._names.require(written, option)}
+            elif source := self._names.find(written):
+                found[written] = source
+        return {
+            _ROLE_BY_NAME.get(fold(name), name): source
+            for name, source in found.items()
+            if self._is_extra(option, source)
+        }
+
+    def _glob(self, option: str, pattern: str, *, required: bool) -> list[str]:
+        found = [
+            name
+            for name in self._table.columns
+            if fnmatchcase(name.casefold(), pattern.casefold()) and name not in self._table.unnamed
+            if (role := self._with_role.get(name) or _ROLE_BY_NAME.get(fold(name))) is None
+            or (role in MESSAGE_ROLES and name in self._with_role)
+        ]
+        if required and not found:
+            raise refusal(
+                f"{option} {pattern!r} matches no unused column of {self._table.name}. "
+                f"{self._names.listing()}"
+            )
+        return found
+
+    def _is_extra(self, option: str, source: str) -> bool:
+        """Tell whether a column adds anything under its own name, and refuse one that must not."""
+        role, namesake = self._with_role.get(source), _ROLE_BY_NAME.get(fold(source))
+        if role in OUTCOME_ROLES:
+            raise _outcome_refusal(option, source, role)
+        if namesake is None or (namesake == role and role in MESSAGE_ROLES):
+            return True
+        if role is None:
+            raise refusal(f"{option} {source}: {namesake!r} is the name of a role. Rename the column.")
+        log.warning(mask_cards(f"{option} {source} changes nothing: the column is the {role} already."))
+        return False
 
 
-def _refuse_outcome(option: str, name: str, role: str) -> None:
+def _outcome_refusal(option: str, name: str, role: str) -> InputError:
     why = "says nothing about fraud" if role == "id" else "is not known when a payment is decided"
-    raise refusal(f"{option} {name}: this is the payment's {role}, which {why}. Leave it out.")
+    return refusal(f"{option} {name}: this is the payment's {role}, which {why}. Leave it out.")

@@ -16,7 +16,7 @@ AMOUNT_LIMIT = 1e15
 
 _NOT_A_NUMBER = "is not a number. Write it like 1250.40."
 _NOT_FINITE = "is not a finite number. Correct it."
-_NO_AMOUNT = "is not an amount, and every payment needs one. Fill it in or remove the row."
+NO_AMOUNT = "is not an amount, and every payment needs one. Fill it in or remove the row."
 _TOO_LARGE = f"is too large for an amount: the limit is {AMOUNT_LIMIT:.0e}. Is this the right column?"
 _EITHER_MARK = (
     "could have a decimal mark or a thousands mark, and no other value settles it. "
@@ -110,9 +110,9 @@ def to_amount(value: object, *, mark: str | None = None) -> float:
     """Return a number that is present and within the limit."""
     if type(value) is float and -AMOUNT_LIMIT < value < AMOUNT_LIMIT:
         return value
-    amount = None if value is None else to_number(value, mark=mark)
+    amount = to_number(value, mark=mark)
     if amount is None:
-        raise CellError(_NO_AMOUNT)
+        raise CellError(NO_AMOUNT)
     if abs(amount) >= AMOUNT_LIMIT:
         raise CellError(_TOO_LARGE)
     return amount
@@ -186,7 +186,7 @@ def measure_column(column: pl.Series, *, mark: str | None = None, commas_likely:
 def check_amounts(numbers: pl.Series) -> pl.Series:
     """Refuse what `to_amount` refuses, in a column of numbers."""
     if numbers.has_nulls():
-        refuse_where(numbers.is_null(), _NO_AMOUNT)
+        refuse_where(numbers.is_null(), NO_AMOUNT)
     if any(isinstance(end, float) and abs(end) >= AMOUNT_LIMIT for end in (numbers.min(), numbers.max())):
         refuse_where(numbers.abs() >= AMOUNT_LIMIT, _TOO_LARGE)
     return numbers

@@ -114,8 +114,8 @@ def _describe(tables: Sequence[Table], matches: Sequence[Match], *, list_unused:
         roles = [(role, ",".join(sources)) for role, sources in match.roles.items() if sources]
         choices = [role if role == source else f"{role} = {source}" for role, source in roles]
         log.info(mask_cards(f"Columns of {table.name}: {', '.join(choices)}"))
-        if match.unused and list_unused:
-            log.info(mask_cards(f"Not used (see --use and --entity): {listed(match.unused)}"))
+        if list_unused and (unused := [name for name in match.unused if name not in table.unnamed]):
+            log.info(mask_cards(f"Not used (see --use and --entity): {listed(unused)}"))
 
 
 def _check_ids_throughout(tables: Sequence[Table], matches: Sequence[Match]) -> bool:
@@ -182,8 +182,9 @@ class _TableReader:
             if name not in self._kinds and (kind := decide_kind(columns.cells[source])):
                 self._kinds[name] = kind
             typed[name] = columns.extra(source, self._kinds.get(name))
-        for name in filter(columns.cells.__contains__, untouched):
-            typed[_free_name(name, table.columns)] = columns.cells[name]
+        for name in untouched:
+            if name not in table.unnamed or columns.cells[name].count():
+                typed[_free_name(name, table.columns)] = columns.cells[name]
         return pl.DataFrame(typed), columns.places
 
     def _needs(self, role: str) -> bool:
@@ -197,7 +198,9 @@ class _TableReader:
         """Choose how a role's text is held until it is typed. Most columns repeat few values."""
         if not self._compact or role in ("id", "time", *NUMBER_ROLES):
             return None
-        return pl.Categorical if role in TEXT_ROLES else pl.Categorical(pl.Categories.random())
+        # Dates and label words stay out of the categories that the returned columns share.
+        shared = role in TEXT_ROLES or role == "merchant"
+        return pl.Categorical if shared else pl.Categorical(pl.Categories.random())
 
     def _roles(
         self, columns: Columns, roles: dict[str, tuple[str, ...]], *, keep: Sequence[str]

@@ -8,15 +8,16 @@ from typing import Any
 from payweir.payments.cells import CellError
 from payweir.payments.clock import NO_TIME
 from payweir.payments.labels import known_from
-from payweir.payments.layout import Layout
-from payweir.payments.numbers import to_amount, to_measure, to_number
+from payweir.payments.layout import Layout, Rates
+from payweir.payments.numbers import NO_AMOUNT, to_amount, to_measure, to_number
 from payweir.payments.rates import convert
-from payweir.payments.roles import CODE_ROLES, NUMBER_ROLES, TIME_ROLES
+from payweir.payments.roles import CODE_ROLES, INPUT_ROLES, NUMBER_ROLES, TIME_ROLES
 from payweir.payments.tables import refusal
 from payweir.payments.text import join_values, merchant_payee, to_code, to_text
 from payweir.payments.words import to_label, to_status
 
-_ALWAYS = ("id", "time", "amount", "status", "label")
+_ALWAYS = ("id", "time", "amount", "status", "label", "label_time")
+_Converter = Callable[[object], object]
 
 
 def _to_id(value: object) -> int | str | None:
@@ -43,59 +44,60 @@ class RecordReader:
         self._layout = layout
         self._clock = layout.clock()
         self._delay_us = layout.label_delay_us()
-        self._blank: dict[str, Any] = dict.fromkeys([*_ALWAYS, "label_time", *columns]) | {
-            "status": "approved"
-        }
-        helpers = ["merchant"] * ("payee" in columns) + ["currency"] * (layout.rates is not None)
-        self._hidden = [name for name in helpers if name not in self._blank]
-        names = [name for name in [*self._blank, *self._hidden] if name != "label_time"]
-        self._blank |= dict.fromkeys(self._hidden)
-        claimed = {name for sources in layout.columns.values() for name in sources}
-        self._as_named: list[tuple[str, Callable[[object], object]]] = []
-        self._renamed: list[tuple[str, Callable[[object], object]]] = []
-        for name in names:
-            sources = layout.columns.get(name)
-            plain = sources == (name,) or (
-                sources is None and (name not in claimed or name in layout.use + layout.entities)
-            )
-            (self._as_named if plain else self._renamed).append((name, self._converter(name)))
-        self._claimed = claimed
+        returned = [*_ALWAYS, *columns]
+        ingredients = ["merchant"] * ("payee" in returned) + ["currency"] * (layout.rates is not None)
+        self._hidden = [name for name in ingredients if name not in returned]
+        self._blank: dict[str, Any] = dict.fromkeys([*returned, *self._hidden]) | {"status": "approved"}
+        self._claimed = {name for sources in layout.columns.values() for name in sources} & {*INPUT_ROLES}
+
+        # Most fields are text under their own name, which is worth a loop of its own.
+        self._text: list[str] = []
+        self._typed: list[tuple[str, _Converter]] = []
+        self._renamed: list[tuple[str, _Converter]] = []
+        for name in self._blank:
+            if name == "label_time":
+                continue
+            converter = self._converter(name)
+            if layout.columns.get(name, () if name in self._claimed else (name,)) != (name,):
+                self._renamed.append((name, converter))
+            elif converter is to_text:
+                self._text.append(name)
+            else:
+                self._typed.append((name, converter))
 
     def read(self, payment: Mapping[str, object]) -> dict[str, Any]:
         """Return the payment's values, or raise an `InputError` that names the field."""
-        record = self._blank.copy()
-        name = "time"
+        record, get = self._blank.copy(), payment.get
         value: object = None
         try:
-            for name, converter in self._as_named:
-                if (value := payment.get(name)) is not None:
-                    record[name] = (
-                        value if converter is to_text and type(value) is str and value else converter(value)
-                    )
+            for name in self._text:
+                if (value := get(name)) is not None:
+                    record[name] = (value or None) if type(value) is str else to_text(value)
+            for name, converter in self._typed:
+                if (value := get(name)) is not None:
+                    record[name] = converter(value)
             for name, converter in self._renamed:
                 if (value := self._find(name, payment)) is not None:
                     record[name] = converter(value)
-            if record["time"] is None:
-                name, value = "time", self._find("time", payment)
-                raise CellError(NO_TIME)
-            if record["amount"] is None:
-                name, value = "amount", None
-                to_amount(None)
+            if record["time"] is None or record["amount"] is None:
+                name, problem = ("time", NO_TIME) if record["time"] is None else ("amount", NO_AMOUNT)
+                value = self._find(name, payment)
+                raise CellError(problem)
             if record["label"] == 1:
-                name, value = "label_time", self._find("label_time", payment)
-                record["label_time"] = self._label_time(value, record["time"])
+                name = "label_time"
+                record[name] = self._label_time(value := self._find(name, payment), record["time"])
             if self._layout.rates is not None:
                 name, value = "currency", record["currency"]
-                self._convert(record)
+                _convert(record, self._layout.rates)
         except CellError as error:
             raise refusal(f"The payment's {name!r}: {error.about(value)}") from None
-        if record.get("merchant") is not None and record["payee"] is None:
+        if record.get("merchant") is not None and record.get("payee", "") is None:
             record["payee"] = merchant_payee(record["merchant"])
         for name in self._hidden:
             del record[name]
         return record
 
-    def _converter(self, name: str) -> Callable[[object], object]:
+    def _converter(self, name: str) -> _Converter:
         mark = self._layout.decimal_mark
         if name in TIME_ROLES:
             return self._clock.read
@@ -106,7 +108,7 @@ class RecordReader:
             return to_code
         if self._layout.kinds.get(name) == "number":
             return partial(to_measure, mark=mark)
-        special: dict[str, Callable[[object], object]] = {
+        special: dict[str, _Converter] = {
             "id": _to_id,
             "label": to_label,
             "status": to_status,
@@ -132,14 +134,10 @@ class RecordReader:
             return known_from(reported_us, time_us, self._clock)
         return None if self._delay_us is None else time_us + self._delay_us
 
-    def _convert(self, record: dict[str, Any]) -> None:
-        rates = self._layout.rates
-        assert rates is not None
-        amount, currency = record["amount"], record["currency"]
-        record["amount"], record["currency"] = (
-            convert(amount, currency, record["time"], rates),
-            rates.currency,
-        )
-        for name, original in (("original_amount", amount), ("original_currency", currency)):
-            if name in record and (currency != rates.currency or record[name] is None):
-                record[name] = original
+
+def _convert(record: dict[str, Any], rates: Rates) -> None:
+    amount, currency = record["amount"], record["currency"]
+    record["amount"], record["currency"] = convert(amount, currency, record["time"], rates), rates.currency
+    for name, original in (("original_amount", amount), ("original_currency", currency)):
+        if name in record and (currency != rates.currency or record[name] is None):
+            record[name] = original

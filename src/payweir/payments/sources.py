@@ -6,8 +6,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import polars as pl
 
+from payweir.errors import InputError
 from payweir.payments.cells import CellError
 from payweir.payments.csv_files import encoding_of, open_csv, open_text
 from payweir.payments.tables import ArrowFrame, Needed, Places, Source, Table, Wanted, refusal, selection
@@ -20,7 +22,7 @@ _FRAME = "the frame"
 def _reading(name: str, kind: str) -> Iterator[None]:
     try:
         yield
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, TypeError) as error:
         raise refusal(f"{name} cannot be read as {kind}: {str(error).splitlines()[0]}") from None
 
 
@@ -42,9 +44,22 @@ def _open_parquet(path: Path, _encoding: str | None, _needed: Needed) -> Table:
 def _open_json_lines(path: Path, encoding: str | None, _needed: Needed) -> Table:
     with open_text(path, encoding_of(path, encoding)) as file:
         lines = file.read().encode()
-    return _scanned(
-        str(path), "JSON Lines, one object a line", pl.scan_ndjson(lines, infer_schema_length=None)
-    )
+    try:
+        return _scanned(str(path), "JSON Lines", pl.scan_ndjson(lines, infer_schema_length=None))
+    except InputError:
+        for number, line in enumerate(lines.splitlines(), start=1):
+            if line.strip() and not _is_json_object(line):
+                raise refusal(
+                    f"{path}, line {number} is not a JSON object. Write one payment a line."
+                ) from None
+        raise
+
+
+def _is_json_object(line: bytes) -> bool:
+    try:
+        return isinstance(msgspec.json.decode(line), dict)
+    except msgspec.MsgspecError:
+        return False
 
 
 OPENERS: dict[str, Callable[[Path, str | None, Needed], Table]] = {

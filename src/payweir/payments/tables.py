@@ -69,6 +69,8 @@ class Table:
     name: str
     columns: Sequence[str]
     load: Callable[[Wanted], tuple[dict[str, pl.Series], Places]]
+    #: Columns with no name of their own, such as a trailing separator makes.
+    unnamed: Collection[str] = ()
     #: The input may have been saved by a spreadsheet.
     is_text: bool = False
     #: ... and by one that writes decimal commas.

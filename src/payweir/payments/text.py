@@ -10,7 +10,15 @@ from uuid import UUID
 
 import polars as pl
 
-from payweir.payments.cells import CellError, is_coded, map_distinct, null_where, on_distinct, refuse_where
+from payweir.payments.cells import (
+    CellError,
+    evaluate,
+    is_coded,
+    map_distinct,
+    null_where,
+    on_distinct,
+    refuse_where,
+)
 
 MERCHANT_PREFIX = "merchant:"
 #: From here on, a float no longer holds every integer.
@@ -44,8 +52,10 @@ def to_text(value: object) -> str | None:
 
 def text_column(column: pl.Series) -> pl.Series:
     """Apply `to_text` to a column. Categories stay categories."""
-    if column.dtype == pl.String or isinstance(column.dtype, pl.Categorical):
+    if column.dtype == pl.String:
         return null_where(column, column == "")
+    if isinstance(column.dtype, pl.Categorical):
+        return null_where(column, evaluate(column, pl.first() == ""))
     if column.dtype.is_integer():
         return column.cast(pl.String)
     if column.dtype == pl.Float32:
@@ -57,7 +67,7 @@ def refuse_rounded(column: pl.Series) -> pl.Series:
     """Refuse identifiers that a spreadsheet has saved as 4.11111E+15, which would merge many into one."""
     if is_coded(column):
         return on_distinct(column, refuse_rounded)
-    if column.str.contains("E+", literal=True).any():
+    if evaluate(column, pl.first().str.contains("E+", literal=True).any()).item():
         refuse_where(column.str.contains(r"^[0-9][.,][0-9]+E\+[0-9]{2}$"), _DIGITS_LOST)
     return column
 
@@ -69,7 +79,7 @@ def to_code(value: object) -> str | None:
     ('EUR', 'US Dollar')
     """
     text = to_text(value)
-    if text is None or (text.isascii() and text.isalpha() and text.isupper()):
+    if text is None or (text.isupper() and text.isalnum() and text.isascii()):
         return text
     match = _CODE.fullmatch(unicodedata.normalize("NFKC", text))
     return match[1].upper() if match else text

@@ -4,7 +4,16 @@ import logging
 
 import polars as pl
 
-from payweir.payments.cells import CellError, first_true, is_coded, map_distinct, on_distinct, refuse_where
+from payweir.payments.cells import (
+    CellError,
+    evaluate,
+    first_true,
+    is_coded,
+    map_distinct,
+    null_where,
+    on_distinct,
+    refuse_where,
+)
 from payweir.payments.clock import (
     EARLIEST_US,
     END_US,
@@ -17,6 +26,7 @@ from payweir.payments.clock import (
 )
 from payweir.payments.spellings import DAY_AND_MONTH, Spelling, day_comes_first
 from payweir.payments.text import text_column
+from payweir.payments.words import MISSING_WORDS
 
 log = logging.getLogger(__name__)
 
@@ -91,15 +101,16 @@ def _scaled(numbers: pl.Series, tick_us: int) -> pl.Series:
 
 def _from_text(text: pl.Series, clock: Clock) -> pl.Series:
     """Read all that is written like the first value, then all like the first that is left, and so on."""
-    times = _first_pass(text, clock)
-    for number in range(_PASSES + 1):
+    times = _like_the_first(text, clock) if clock.format is None else _formatted(text, clock.format, clock)
+    for passes_left in reversed(range(_PASSES)):
         if times.null_count() == text.null_count():
             break
         rows = (times.is_null() & text.is_not_null()).arg_true()
         rest = text.gather(rows).str.strip_chars()
+        rest = null_where(rest, rest.str.to_lowercase().is_in(MISSING_WORDS))
         try:
             found = _like_the_first(rest, clock)
-            if number == _PASSES or found[0] is None:
+            if not passes_left or not found.count():
                 return times.scatter(rows, _one_by_one(rest, clock))
         except CellError as error:
             raise CellError(error.problem, rows[error.index]) from None
@@ -107,11 +118,9 @@ def _from_text(text: pl.Series, clock: Clock) -> pl.Series:
     return times
 
 
-def _first_pass(text: pl.Series, clock: Clock) -> pl.Series:
-    if clock.format is None:
-        return _like_the_first(text, clock)
-    written = clock.format.replace(".%f", "%.f").replace("%f", "%6f").replace("%z", "%#z")
-    return _parse(text, written, clock, has_offset="%z" in clock.format)
+def _formatted(text: pl.Series, time_format: str, clock: Clock) -> pl.Series:
+    written = time_format.replace(".%f", "%.f").replace("%f", "%6f").replace("%z", "%#z")
+    return _parse(text, written, clock, has_offset="%z" in time_format)
 
 
 def _like_the_first(text: pl.Series, clock: Clock) -> pl.Series:
@@ -151,9 +160,11 @@ def _order_of(text: pl.Series) -> bool | None:
 
 def _parse(text: pl.Series, written: str, clock: Clock, *, has_offset: bool) -> pl.Series:
     parse = pl.first().str.to_datetime(written, time_unit="us", strict=False, cache=False)
-    moments = text.to_frame().lazy().select(parse).collect().to_series()
+    moments = evaluate(text, parse)
     return _from_moments(moments.cast(UTC_TIME) if has_offset else moments, clock)
 
 
 def _one_by_one(text: pl.Series, clock: Clock) -> pl.Series:
+    if clock.day_first is None:
+        clock.day_first = _order_of(text)
     return map_distinct(text, clock.read, pl.Int64).cast(UTC_TIME)

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import shutil
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
@@ -17,6 +18,8 @@ def _as_csv_text(column: pl.Expr, dtype: pl.DataType) -> pl.Expr:
     if dtype.is_nested():  # CSV has no lists, so such a cell holds JSON
         wrapped = pl.struct(column.alias("v")).struct.json_encode()
         column = pl.when(column.is_not_null()).then(wrapped.str.strip_prefix('{"v":').str.strip_suffix("}"))
+    elif isinstance(dtype, pl.Datetime) and dtype.time_zone == "UTC":
+        return column.dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ")
     elif dtype == pl.Binary:
         column = column.bin.encode("hex")
     elif dtype == pl.Duration:
@@ -71,6 +74,8 @@ def write_table(frame: pl.DataFrame | pl.LazyFrame, path: FilePath) -> None:
     draft = target.with_name(f".payweir-{secrets.token_hex(6)}.part")
     try:
         write(frame.lazy(), draft)
+        if target.exists():
+            shutil.copymode(target, draft)
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)

@@ -1,0 +1,83 @@
+import logging
+
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from payweir.errors import InputError
+from payweir.payments import CardVault, mask_cards, read
+
+CARD = "5555555555554444"
+VAULT = CardVault(bytes(range(32)))
+
+
+@st.composite
+def cards(draw):
+    body = draw(st.text("0123456789", min_size=12, max_size=18))
+    total = sum(sum(divmod(int(digit) * (2 - place % 2), 10)) for place, digit in enumerate(reversed(body)))
+    return body + str(-total % 10)
+
+
+@given(
+    cards(), st.sampled_from(["", "merchant:", "77|", "pan", "12 "]), st.sampled_from(["", "|2", " 12 28"])
+)
+def test_no_card_survives_and_hiding_twice_changes_nothing(card, before, after):
+    text = before + card + after
+    hidden = VAULT.hide_text(text)
+    assert card not in hidden
+    assert card not in mask_cards(text)
+    assert VAULT.hide_text(hidden) == hidden
+
+
+def test_a_token_depends_on_the_digits_and_the_key_alone():
+    token = VAULT.hide_text(CARD)
+    assert "".join(filter(str.isdigit, token)) == "4444"
+    assert VAULT.hide_text("5555 5555-5555 4444") == CardVault(VAULT.key).hide_text(CARD) == token
+    assert CardVault.new().hide_text(CARD) != token
+    assert VAULT.hide_text("4000000000084444") != token
+
+
+@pytest.mark.parametrize("text", ["5555555555554445", "555555555559", "0" * 20, "2026-05-04 12:00:00"])
+def test_other_numbers_are_left_alone(text):
+    assert VAULT.hide_text(text) == mask_cards(text) == text
+
+
+@pytest.mark.parametrize("dtype", [pl.String, pl.Categorical, pl.Int64, pl.UInt64])
+def test_a_column_is_hidden_as_its_values_are(dtype):
+    values = ["17", None, CARD, "5555555555554445", CARD]
+    column = pl.Series("payer", values).cast(dtype)
+    hidden = VAULT.hide(column)
+    assert hidden.to_list() == [value and VAULT.hide_text(value) for value in values]
+    assert (hidden.name, hidden.dtype) == ("payer", pl.String if column.dtype.is_integer() else dtype)
+    assert column.cast(pl.String).to_list() == values
+    for harmless in (column.gather([0, 1, 3]), column.gather([1]), column.clear()):
+        assert VAULT.hide(harmless) is harmless
+
+
+def test_a_key_of_the_wrong_length_is_refused():
+    with pytest.raises(InputError, match="32 bytes"):
+        CardVault(b"short")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"id,time,amount\n{CARD},2026-05-04,1\n{CARD},2026-05-04,1\n",
+        f"time,amount\n{CARD},1\n",
+        f"time,amount\n2026-05-04,{'x' * 66}{CARD}\n",
+        f"{CARD},2026-05-04,1\n",
+    ],
+)
+def test_no_error_shows_a_card(save, text):
+    with pytest.raises(InputError) as error:
+        read(save(text))
+    assert CARD[:12] not in str(error.value)
+
+
+def test_reading_keeps_cards_but_no_note_shows_one(save, caplog):
+    with caplog.at_level(logging.INFO, "payweir"):
+        payments = save(f"id,time,amount,card\n1,2026-05-04,1,{CARD}\n")
+        assert read(payments, labels=save(f"id\n{CARD}\n", "labels.csv"))["payer"].item() == CARD
+    assert "****4444" in caplog.text
+    assert CARD not in caplog.text
