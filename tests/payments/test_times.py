@@ -89,6 +89,7 @@ def test_a_repeated_hour_is_read_as_its_first_pass_with_a_warning(caplog):
         (["2026-02-28", "2026-02-29"], {}, "not a real date"),
         (["2026-05-04", "0001-01-01"], {}, "1900 to 2199"),
         ([date(2026, 5, 4), date(9999, 12, 31)], {}, "1900 to 2199"),
+        (pl.Series([0, 2**62]).cast(pl.Datetime("ms")), {}, "1900 to 2199"),
         ([1.0, 1e30], {"time_unit": "1d"}, "1900 to 2199"),
         (["2026-05-04", "soon"], {}, "not a time"),
         (["2026-05-04", "soon"], {"time_format": "%F"}, "does not fit the time format"),

@@ -17,10 +17,12 @@ from payweir.payments.roles import (
     TIME_ROLES,
 )
 from payweir.payments.tables import Source
+from payweir.payments.text import MERCHANT_PREFIX
 from payweir.payments.writing import check_output, write_table
 
 __all__ = [
     "KEY_ROLES",
+    "MERCHANT_PREFIX",
     "MESSAGE_ROLES",
     "NUMBER_ROLES",
     "OUTCOME_ROLES",

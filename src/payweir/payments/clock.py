@@ -71,7 +71,7 @@ class Clock:
         """Return the time that a datetime, a date, a text or a number stands for; None if it is missing."""
         if isinstance(value, str):
             time_us = self._from_text(value.strip())
-        elif value != value:  # NaN and NaT
+        elif isinstance(value, date | Real) and value != value:  # NaN and NaT
             return None
         elif isinstance(value, datetime):
             time_us = self._from_moment(value)

@@ -108,7 +108,9 @@ class _CsvFile:
         rows = pl.scan_csv(
             source,
             separator=self.header.separator,
-            skip_lines=self.header.lines - 1 if isinstance(source, Path) else 0,
+            has_header=False,
+            skip_lines=self.header.lines if isinstance(source, Path) else 0,
+            raise_if_empty=False,
             schema=schema,
             missing_columns="insert",
             truncate_ragged_lines=False,
@@ -121,10 +123,9 @@ class _CsvFile:
         return rows.select(*selection(wanted, schema), blank.alias("")).collect(engine="streaming")
 
     def _rewritten(self) -> bytes:
-        """Write the file again as regular UTF-8, or say which row is beyond repair."""
+        """Write the rows again as regular UTF-8, or say which row is beyond repair."""
         width, output = len(self.names), io.StringIO()
         writer = csv.writer(output, delimiter=self.header.separator)
-        writer.writerow(self.names)
         for number, row in self._rows():
             if len(row) > width and holds_anything(row):
                 raise refusal(

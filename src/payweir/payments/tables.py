@@ -12,6 +12,8 @@ from payweir.errors import InputError
 from payweir.payments.cards import mask_cards
 from payweir.payments.cells import CellError, DataType
 
+_PRINTABLE_DAYS = 10**7
+
 
 @runtime_checkable
 class ArrowFrame(Protocol):
@@ -58,8 +60,11 @@ class Places:
 
 
 def _value_at(column: pl.Series, index: int) -> object:
-    # Polars can hold dates that Python cannot.
-    return column.slice(index, 1).cast(pl.String).item() if column.dtype.is_temporal() else column[index]
+    if isinstance(column.dtype, pl.Datetime | pl.Date):  # Polars holds dates that nothing can print
+        cell = column.slice(index, 1)
+        printable = cell.cast(pl.Date, strict=False).to_physical().abs() < _PRINTABLE_DAYS
+        return (cell.cast(pl.String) if printable.any() else cell.to_physical()).item()
+    return column[index]
 
 
 @dataclass(frozen=True, slots=True)

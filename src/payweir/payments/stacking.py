@@ -1,0 +1,46 @@
+"""Several typed inputs as one table."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from payweir.payments.cells import first_true
+from payweir.payments.tables import Places, refusal
+
+
+def stack(parts: Sequence[tuple[pl.DataFrame, Places]]) -> pl.DataFrame:
+    """Put the inputs end to end, with an id for each row that no other row has."""
+    payments = parts[0][0] if len(parts) == 1 else _concatenate([frame for frame, _ in parts])
+    if "id" not in payments.columns:
+        return payments.hstack([pl.int_range(len(payments), eager=True).alias("id")])
+    ids = payments.get_column("id")
+    if ids.dtype == pl.Int64 and (ids[1:] > ids[:-1]).all():
+        return payments
+    # Hashes are quick and small, and only their rare collisions need a closer look.
+    hashes = ids.hash().sort()
+    if (hashes[1:] == hashes[:-1]).any() and (repeat := first_true(~ids.is_first_distinct())) is not None:
+        original = first_true(ids == ids[repeat]) or 0
+        raise refusal(
+            f"{_place(parts, repeat)}: the id {ids[repeat]!r} is already used by {_place(parts, original)}. "
+            "Remove the duplicate, name a unique column with --col id=NAME, or number the rows: --col id="
+        )
+    return payments
+
+
+def _concatenate(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    # A column with no values says nothing about its type, so the other files decide.
+    filled = {column.name for frame in frames for column in frame if column.count()}
+    frames = [frame.drop(x.name for x in frame if x.name in filled and not x.count()) for frame in frames]
+    try:
+        payments = pl.concat([frame for frame in frames if frame.width], how="diagonal_relaxed")
+    except pl.exceptions.PolarsError as error:
+        raise refusal(f"The files give one column different types: {str(error).splitlines()[0]}") from None
+    return payments.with_columns(pl.col("status").fill_null("approved")) if "status" in payments else payments
+
+
+def _place(parts: Sequence[tuple[pl.DataFrame, Places]], index: int) -> str:
+    for frame, places in parts:
+        if index < len(frame):
+            return places.row(index)
+        index -= len(frame)
+    raise IndexError(index)
