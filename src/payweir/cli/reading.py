@@ -19,7 +19,7 @@ __all__ = ["Files", "Output", "ReadOptions", "with_read_options"]
 
 Files = Annotated[
     list[Path],
-    typer.Argument(metavar="FILE...", help="Payments as CSV, Parquet or JSON Lines.", show_default=False),
+    typer.Argument(metavar="FILE", help="Payments as CSV, Parquet or JSON Lines.", show_default=False),
 ]
 Output = Annotated[
     Path,

@@ -107,7 +107,7 @@ def _reports(table: Table, paid: pl.DataFrame, layout: Layout) -> pl.DataFrame:
         at_once = (reports["label_time"] == reports["time"]).drop_nulls()
         if len(at_once) and at_once.all():
             log.warning(
-                f"The times in {table.name} are the payments' own, so each fraud counts as known at once. "
+                "The times in --labels are the payments' own, so each fraud counts as known at once. "
                 "Give the times of the reports, or remove the column and give --label-delay."
             )
     if len(strays := written.filter(reports["time"].is_null()).unique(maintain_order=True)):

@@ -133,7 +133,7 @@ def match_columns(table: Table, layout: Layout, request: Request) -> Match:
                 f"{table.name} has no {role} column. Name it with --col {role}=NAME. {names.listing()}"
             )
     if roles.get("label_time") and not roles.get("label"):
-        log.warning(f"{table.name} says when labels became known, but has no label column.")
+        log.warning(mask_cards(f"{table.name} says when labels became known, but has no label column."))
         del roles["label_time"]
     with_role = {name: role for role, sources in roles.items() for name in sources}
     extras = _Extras(table, names, with_role)

@@ -102,9 +102,8 @@ def _describe(tables: Sequence[Table], matches: Sequence[Match], *, list_unused:
     """Say what each column was taken for: once, unless the files differ."""
     for number, (table, match) in enumerate(zip(tables, matches, strict=True)):
         if lacking := [role for other in matches for role in other.roles if role not in match.roles]:
-            log.warning(
-                f"{table.name} has no {listed(list(dict.fromkeys(lacking)))}, which other files have."
-            )
+            names = listed(list(dict.fromkeys(lacking)))
+            log.warning(mask_cards(f"{table.name} has no {names}, which other files have."))
         if not log.isEnabledFor(logging.INFO) or (number and match == matches[number - 1]):
             continue
         roles = [(role, ",".join(sources)) for role, sources in match.roles.items() if sources]

@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 import polars as pl
 from msgspec.structs import replace
 
+from payweir.payments.cards import mask_cards
 from payweir.payments.cells import DataType
 from payweir.payments.clock import Clock
 from payweir.payments.columns import Columns
@@ -61,7 +62,7 @@ class TableReader:
         if self._only is not None:
             use |= {name: name for name in match.unused if name in self._only and name not in ROLES}
         if not self._own_labels and match.roles.get("label"):
-            log.warning(f"--labels replaces the labels in {table.name}.")
+            log.warning(mask_cards(f"--labels replaces the labels in {table.name}."))
 
         wanted: dict[str, DataType | None] = {}
         for role, sources in roles.items():
