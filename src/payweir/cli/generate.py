@@ -112,7 +112,7 @@ def _write(
         check_side_folder(folder, output)
     world = generate()
     with progress.task(f"Writing {output}"):
-        write_table(world.payments, output)
+        write_table(world.rows, output)
 
     counts = world.counts()
     facts: dict[str, object] = {"output": output, **counts}

@@ -19,10 +19,11 @@ def timestamps(seconds: Floats | Integers) -> pl.Series:
 
 def seconds(times: pl.Series) -> Floats:
     """The moments of these timestamps or dates; NaN where one is null."""
-    return times.dt.epoch("us").to_numpy() / 1e6
+    moments: Floats = times.dt.epoch("us").to_numpy() / 1e6
+    return moments
 
 
-def coarsen(times: pl.Expr, *, like: pl.Series) -> pl.Expr:
+def coarsen(times: pl.Series, *, like: pl.Series) -> pl.Series:
     """Round timestamps down to the grid that `like` lies on: whole days, say, or whole seconds."""
     known = like.drop_nulls().dt.epoch("us").to_numpy()
     if not len(known):

@@ -7,7 +7,7 @@ from payweir.worlds.attacks import closures
 from payweir.worlds.chance import Integers, Stream
 from payweir.worlds.traffic import Traffic
 
-_SLICE_ROWS = 2**18
+_PLACE = "\0place"
 
 
 def silenced(traffic: Traffic, attacks: pl.DataFrame) -> Integers:
@@ -15,24 +15,31 @@ def silenced(traffic: Traffic, attacks: pl.DataFrame) -> Integers:
     closed = closures(attacks)
     rows = traffic.rows_of(closed["payer"])
     theirs = traffic.payments.select("payer", "time")[rows].join(closed, on="payer", maintain_order="left")
-    return rows[(theirs["time"] > theirs["closed"]).to_numpy()]
+    return np.compress((theirs["time"] > theirs["closed"]).to_numpy(), rows)
 
 
 def interleave(
     payments: pl.DataFrame, added: pl.DataFrame, *, dropped: Integers, rng: Stream
-) -> tuple[pl.DataFrame, Integers]:
-    """Merge `added` into `payments`, which is sorted by time, leaving out its `dropped` rows.
+) -> tuple[pl.LazyFrame, Integers]:
+    """Merge `added` into `payments`, which is sorted by time, leaving out its sorted `dropped` rows.
 
-    Among payments with one timestamp, an added one takes a random place. Returns the merged table and
-    the row number of each added payment in it.
+    Among payments with one timestamp, an added one takes a random place. Columns that only `added` has
+    are null in the other rows. Returns the merged table and the row number of each added payment in it.
     """
-    times, new_times = (frame["time"].to_physical().to_numpy() for frame in (payments, added))
-    slots = rng.integers(np.searchsorted(times, new_times), np.searchsorted(times, new_times, "right") + 1)
-    order = np.lexsort((rng.random(added.height), new_times, slots))
-    slots, added = slots[order], added.select(payments.columns)[order]
-
-    rows = np.insert(np.arange(payments.height), slots, payments.height + np.arange(added.height))
-    rows = np.delete(rows, dropped + np.searchsorted(slots, dropped, "right"))
+    first, after = (payments["time"].search_sorted(added["time"], side) for side in ("left", "right"))
+    slots = rng.integers(first.to_numpy(), after.to_numpy() + 1)
+    order = np.lexsort((rng.random(added.height), added["time"].to_physical().to_numpy(), slots))
+    slots = slots[order]
     places = np.empty(added.height, np.int64)
-    places[order] = np.flatnonzero(rows >= payments.height)
-    return pl.concat([payments, added], rechunk=False)[rows], places
+    places[order] = slots - np.searchsorted(dropped, slots) + np.arange(added.height)
+
+    # Old rows take the odd places, which leaves the even place before each for new ones.
+    new = added[order].with_columns(pl.Series(_PLACE, 2 * slots, pl.UInt32))
+    old = (
+        payments.lazy()
+        .with_row_index(_PLACE)
+        .filter(~pl.col(_PLACE).is_in(pl.Series(dropped, dtype=pl.UInt32).implode()))
+        .with_columns(pl.col(_PLACE) * 2 + 1)
+        .match_to_schema(new.schema, missing_columns="insert")
+    )
+    return old.merge_sorted(new.lazy(), _PLACE).drop(_PLACE), places

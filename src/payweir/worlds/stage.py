@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 
 from payweir.worlds.chance import Flags, Floats, Integers, Stream
-from payweir.worlds.clock import timestamps
+from payweir.worlds.clock import coarsen, timestamps
 from payweir.worlds.newcomers import Newcomers
 from payweir.worlds.payers import Payers
-from payweir.worlds.traffic import Manner, Traffic
+from payweir.worlds.traffic import HOME, Manner, Traffic
 
 _POOL_SERVES_PAYMENTS = 200_000
 
@@ -62,10 +62,10 @@ class Stage:
 
     def new_accounts(self, opened: Floats, *, role: str) -> Payers:
         """New domestic accounts, each with the segment, spending and hours of some real payer."""
-        domestic = pl.col("payer_country").eq_missing(self.traffic.domestic)
+        domestic = HOME.eq_missing(self.traffic.domestic)
         models = self.traffic.draw_payers(self.rng, len(opened), wanted=domestic)
         rows = models.rows.with_columns(
-            payer=self.newcomers.ids("account", len(opened)), payer_since=timestamps(np.floor(opened))
+            payer=self.newcomers.ids("account", len(opened)), payer_since=self._like("payer_since", opened)
         )
         self.newcomers.accounts.append(
             rows.select(
@@ -78,7 +78,7 @@ class Stage:
         """New domestic shops, in the categories of the shops that they are `like`."""
         shops = like.with_columns(
             payee=self.newcomers.ids("merchant", len(opened)),
-            payee_since=timestamps(np.floor(opened)),
+            payee_since=self._like("payee_since", opened),
             country=pl.coalesce(pl.lit(self.traffic.domestic, pl.String), "country"),
         )
         self.newcomers.merchants.append(
@@ -136,6 +136,10 @@ class Stage:
         rows = self._payments(event, time, payers, amount, self._examples("transfer", len(event)), device)
         return rows.with_columns(payee=payees.rows["payer"], payee_since=payees.rows["payer_since"])
 
+    def _like(self, column: str, moments: Floats) -> pl.Series:
+        """Timestamps that are no finer than those in the traffic's column."""
+        return coarsen(timestamps(moments), like=self.traffic.sample[column].head(1000))
+
     def _examples(self, manner: Manner, count: int) -> pl.DataFrame:
         examples = self.traffic.examples[manner].select("category", "channel", "device")
         return examples[self.rng.integers(examples.height, size=count)].with_columns(manner=pl.lit(manner))
@@ -154,10 +158,10 @@ class Stage:
         return payers.rows.with_columns(
             *examples.select("category", "channel", "manner"),
             event=pl.Series(event),
-            time=timestamps(time),
+            time=self._like("time", time),
             amount=pl.Series(amount),
             device=pl.when(examples["device"].is_not_null()).then(device),
-            country=pl.coalesce("payer_country", "country"),
+            country=HOME,
         )
 
     def _own_devices(self, payers: Payers, time: Floats) -> pl.Series:

@@ -1,5 +1,6 @@
 """What an attacker can learn from a payment table. Scenarios see traffic only through this view."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
@@ -7,17 +8,22 @@ import polars as pl
 
 from payweir.errors import InputError
 from payweir.payments.text import MERCHANT_PREFIX
-from payweir.worlds.chance import Integers, Stream
+from payweir.worlds.chance import Floats, Integers, Stream
 from payweir.worlds.clock import TIMESTAMP, seconds
 from payweir.worlds.payers import Payers
 from payweir.worlds.shops import Shops
 
 Manner = Literal["online", "in_person", "transfer"]
 
+HOME = pl.coalesce("payer_country", "country")
+"""A payer's country, as far as a row tells."""
+
 _TEXT = ("payer", "payee", "device", "currency", "category", "channel", "country", "payer_country", "segment")
 _TIMES = ("time", "payer_since", "payee_since")
-_SAMPLE_ROWS = 250_000
+_SAMPLE_ROWS, _SPARSEST = 100_000, 100
+_HABITS = ("payer", "time", "amount", "currency", "device", "status", "label")
 _BUCKETS = 2**20
+_MOST_REDRAWS = 20
 _TYPICAL_DOLLARS = 34
 # A payer with few payments is taken to be like the rest: everyone starts with this many typical ones.
 _PRIOR_PAYMENTS = 2
@@ -36,7 +42,7 @@ class Traffic:
         self.payments = payments
         self._ordinary = _ordinary_rows(payments)
         self._buckets = _bucket(payments["payer"])
-        sample = self._rows(self._ordinary[:: -(-len(self._ordinary) // _SAMPLE_ROWS)])
+        sample = self._rows(self._ordinary[:: np.clip(len(self._ordinary) // _SAMPLE_ROWS, 1, _SPARSEST)])
         self._typical = sample.group_by("currency").agg(typical=_SIZE.mean().round().cast(pl.Int64))
         self.sample = self._with_typical(sample).with_columns(excess=_SIZE - pl.col("typical"))
 
@@ -51,10 +57,11 @@ class Traffic:
             "transfer": _narrow(self.sample, ~to_shop.fill_null(True)),
         }
         """Real payments of each manner; where the table has none, its other payments stand in."""
-        homes = self.sample["payer_country"].drop_nulls().mode().sort()
-        self.domestic: str | None = homes[0] if len(homes) else None
-        countries = self.sample["country"].unique().sort()
-        self.abroad = _narrow(countries.to_frame(), countries != self.domestic)["country"]
+        self.domestic: str | None = self.sample.select(HOME.drop_nulls().mode().sort().first()).item()
+        countries = self.sample.select(pl.col("country").unique().sort())
+        self.abroad = _narrow(countries, countries["country"].ne_missing(pl.Series([self.domestic])))[
+            "country"
+        ]
 
     def draw_payers(
         self, rng: Stream, count: int, *, wanted: pl.Expr, apart: Integers | None = None
@@ -67,14 +74,19 @@ class Traffic:
         picks = np.zeros(count, np.int64)
         unfit = np.ones(count, np.bool_)
         groups = pl.Series(np.arange(count) if apart is None else apart)
-        for _ in range(12):
+        fit = wanted.fill_null(True) & pl.struct("payer", group=groups).is_first_distinct()
+        for _ in range(_MOST_REDRAWS):
             picks[unfit] = rng.choice(self._ordinary, unfit.sum())
-            rows = self._rows(picks)
-            fit = wanted.fill_null(True) & pl.struct("payer", group=groups).is_first_distinct()
-            unfit = ~rows.select(fit).to_series().to_numpy()
+            unfit = ~self._rows(picks, fit.meta.root_names()).select(fit).to_series().to_numpy()
             if not unfit.any():
                 break
-        return self._profile(rows)
+        return self._profile(self._rows(picks))
+
+    def amounts(self, manner: Manner, currency: str | None) -> Floats:
+        """The sorted amounts of the examples of one manner, in this currency if any are."""
+        examples = self.examples[manner].select("amount", "currency")
+        alike = examples["currency"].eq_missing(pl.Series([currency], dtype=pl.String))
+        return np.sort(_narrow(examples, alike)["amount"].to_numpy())
 
     def rows_of(self, payers: pl.Series) -> Integers:
         """The row numbers of all payments by these payers."""
@@ -82,11 +94,11 @@ class Traffic:
         names = payers.cast(self.payments.schema["payer"])
         marked = np.zeros(_BUCKETS, np.bool_)
         marked[_bucket(names)] = True
-        rows = np.flatnonzero(marked[self._buckets])
-        return rows[self.payments["payer"][rows].is_in(names.implode()).to_numpy()]
+        rows = np.flatnonzero(marked.take(self._buckets))
+        return np.compress(self.payments["payer"][rows].is_in(names.implode()).to_numpy(), rows)
 
     def _profile(self, rows: pl.DataFrame) -> Payers:
-        history = self._rows(self.rows_of(rows["payer"])).filter(_is_ordinary(self.payments))
+        history = self._rows(self.rows_of(rows["payer"]), _HABITS).filter(_is_ordinary(self.payments))
         history = history.sort("payer", "time", maintain_order=True)
         spans = history.with_row_index().group_by("payer").agg(first=pl.min("index"), last=pl.max("index"))
         spending = history.group_by("payer", "currency").agg(total=_SIZE.sum(), count=pl.len())
@@ -104,12 +116,16 @@ class Traffic:
             span=facts.select("first", pl.col("last") + 1).to_numpy().astype(np.int64),
         )
 
-    def _rows(self, numbers: Integers) -> pl.DataFrame:
+    def _rows(self, numbers: Integers, columns: Sequence[str] | None = None) -> pl.DataFrame:
         """These rows, with every column that scenarios use: in one type, and null if the table lacks it."""
+        table = self.payments
+        if columns is not None:
+            table = table.select(name for name in table.columns if name in columns)
         types = dict.fromkeys(_TEXT, pl.String()) | dict.fromkeys(_TIMES, TIMESTAMP)
-        return self.payments[numbers].with_columns(
-            (pl.col(name) if name in self.payments.columns else pl.lit(None)).cast(dtype).alias(name)
+        return table[numbers].with_columns(
+            (pl.col(name) if name in table.columns else pl.lit(None)).cast(dtype).alias(name)
             for name, dtype in types.items()
+            if columns is None or name in columns
         )
 
     def _with_typical(self, rows: pl.DataFrame) -> pl.DataFrame:
@@ -144,8 +160,8 @@ def _ordinary_rows(payments: pl.DataFrame) -> Integers:
 
 
 def _bucket(payers: pl.Series) -> Integers:
-    buckets: Integers = (payers.hash().to_numpy() % _BUCKETS).view(np.int64)
-    return buckets
+    buckets = payers.to_frame().lazy().select((pl.first().hash() & (_BUCKETS - 1)).cast(pl.Int64))
+    return buckets.collect(engine="streaming").to_series().to_numpy()
 
 
 def _narrow(rows: pl.DataFrame, keep: pl.Series) -> pl.DataFrame:

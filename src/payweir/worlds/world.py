@@ -1,7 +1,6 @@
 """A generated world: its payments, and the facts about them that no detector may see."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cached_property
 
 import polars as pl
@@ -12,20 +11,36 @@ from payweir.worlds.content_hash import content_hash
 SIDE_TABLES = ("truth", "accounts", "merchants", "edges")
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
 class World:
-    """The truth, the graph and the hash are computed when first asked for."""
+    """Each large table, and the hash, is computed when it is first asked for."""
 
-    name: str
-    settings: Mapping[str, object]
-    payments: pl.DataFrame
-    """The payment table, sorted by time. Its `label` is what gets reported, which is not all fraud."""
-    frauds: pl.DataFrame
-    """The id, scenario and event of each fraudulent payment, reported or not."""
-    accounts: pl.DataFrame
-    """Each account, with its since, country, segment and true role."""
-    merchants: pl.DataFrame
-    """Each merchant, with its category, country and since."""
+    def __init__(
+        self,
+        *,
+        name: str,
+        settings: Mapping[str, object],
+        rows: pl.LazyFrame,
+        size: int,
+        frauds: pl.DataFrame,
+        accounts: pl.DataFrame,
+        merchants: pl.DataFrame,
+    ) -> None:
+        self.name, self.settings, self.size = name, settings, size
+        self.rows = rows
+        """The payments as a query, which can be written to a file without holding all their text."""
+        self.frauds = frauds
+        """The id, scenario, event and label of each fraudulent payment, reported or not."""
+        self.accounts = accounts
+        """Each account, with its since, country, segment and true role."""
+        self.merchants = merchants
+        """Each merchant, with its category, country and since."""
+
+    @cached_property
+    def payments(self) -> pl.DataFrame:
+        """The payment table, sorted by time. Its `label` is what gets reported, which is not all fraud."""
+        payments = self.rows.collect(engine="streaming")
+        self.rows = payments.lazy()  # lets go of what the query was built from
+        return payments
 
     @cached_property
     def truth(self) -> pl.DataFrame:
@@ -52,9 +67,9 @@ class World:
     def counts(self) -> dict[str, int]:
         """The figures that need no side table."""
         return {
-            "payments": self.payments.height,
+            "payments": self.size,
             "frauds": self.frauds.height,
-            "reported_frauds": int(self.payments["label"].sum()),
+            "reported_frauds": int(self.frauds["label"].sum()),
             "events": self.frauds["event"].n_unique(),
             "accounts": self.accounts.height,
             "merchants": self.merchants.height,

@@ -2,13 +2,11 @@
 
 from dataclasses import asdict
 
-import numpy as np
 import polars as pl
 
 from payweir.worlds import names
 from payweir.worlds.attacks import closures, draw_attacks
 from payweir.worlds.chance import Integers, stream
-from payweir.worlds.clock import TIMESTAMP
 from payweir.worlds.newcomers import Newcomers
 from payweir.worlds.overlay import interleave, silenced
 from payweir.worlds.retail.honest import HonestTraffic
@@ -22,6 +20,7 @@ _COLUMNS = (
     *("payer_country", "segment", "payer_since", "payee_since", "label", "label_time"),
 )
 _AS_TEXT = pl.selectors.enum().cast(pl.String)
+_LABEL = pl.col("label_time").is_not_null().cast(pl.Int8).alias("label")
 
 
 def generate_retail(settings: RetailSettings | None = None) -> World:
@@ -43,33 +42,7 @@ def generate_retail(settings: RetailSettings | None = None) -> World:
         "device": honest.devices_named + 2 * total,
     }
     newcomers = Newcomers(namer, taken)
-    payments, attacks = _draw_payments(honest, total - frauds, frauds, newcomers, settings)
-
-    ids = attacks["id"].to_numpy()
-    label_time = _spread(report_times(attacks, settings), ids, total)
-    payments = payments.with_columns(
-        _AS_TEXT,
-        id=pl.int_range(total),
-        label=label_time.is_not_null().cast(pl.Int8),
-        label_time=label_time,
-    )
-    involved = pl.concat([attacks["payer"], attacks["payee"]])
-    customers = honest.accounts.table.with_columns(role=pl.lit("customer"))
-    return World(
-        name="retail",
-        settings=asdict(settings),
-        payments=payments.select(_COLUMNS),
-        frauds=attacks.select("id", "scenario", "event").sort("id"),
-        accounts=_register(customers, newcomers.accounts, involved),
-        merchants=_register(honest.merchants.table, newcomers.merchants, involved),
-    )
-
-
-def _draw_payments(
-    honest: HonestTraffic, honest_count: int, frauds: int, newcomers: Newcomers, settings: RetailSettings
-) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """All the payments in order of time, and the fraudulent ones with their row numbers as `id`."""
-    traffic = Traffic(honest.draw(honest_count, purpose="honest"))
+    traffic = Traffic(honest.draw(total - frauds, purpose="honest"))
     attacks = draw_attacks(
         traffic,
         frauds,
@@ -79,20 +52,35 @@ def _draw_payments(
         newcomers=newcomers,
         paper=settings.paper,
     )
+    attacks = attacks.with_columns(report_times(attacks, settings))
+    rows, ids = _merge(honest, traffic, attacks, settings.seed)
+
+    involved = pl.concat([attacks["payer"], attacks["payee"]])
+    customers = honest.accounts.table.with_columns(role=pl.lit("customer"))
+    return World(
+        name="retail",
+        settings=asdict(settings),
+        rows=rows,
+        size=total,
+        frauds=attacks.select(pl.Series("id", ids), "scenario", "event", _LABEL).sort("id"),
+        accounts=_register(customers, newcomers.accounts, involved),
+        merchants=_register(honest.merchants.table, newcomers.merchants, involved),
+    )
+
+
+def _merge(
+    honest: HonestTraffic, traffic: Traffic, attacks: pl.DataFrame, seed: int
+) -> tuple[pl.LazyFrame, Integers]:
+    """The finished payment table, and the id that each of the attacks' payments has in it."""
     dropped = silenced(traffic, attacks)
     added = attacks.drop("scenario", "event")
     if len(dropped):
         # Other customers make up for the closed accounts, so that the count of rows stays exact.
-        added = added.vstack(honest.draw(len(dropped), purpose="refill", without=closures(attacks)["payer"]))
-    payments, places = interleave(traffic.payments, added, dropped=dropped, rng=stream(settings.seed, "ties"))
-    return payments, attacks.with_columns(id=pl.Series(places[:frauds]))
-
-
-def _spread(times: pl.Series, rows: Integers, height: int) -> pl.Series:
-    """A column that holds `times` at `rows`, and null elsewhere."""
-    order = np.argsort(rows)
-    column = pl.repeat(None, height, dtype=pl.Int64, eager=True)
-    return column.scatter(rows[order], times.to_physical()[order]).cast(TIMESTAMP)
+        refill = honest.draw(len(dropped), purpose="refill", without=closures(attacks)["payer"])
+        added = pl.concat([added, refill], how="diagonal")
+    rows, places = interleave(traffic.payments, added, dropped=dropped, rng=stream(seed, "ties"))
+    rows = rows.with_row_index("id").with_columns(pl.col("id").cast(pl.Int64), _AS_TEXT, _LABEL)
+    return rows.select(_COLUMNS), places[: attacks.height]
 
 
 def _register(honest: pl.DataFrame, created: list[pl.DataFrame], involved: pl.Series) -> pl.DataFrame:

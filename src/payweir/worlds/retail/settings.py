@@ -75,8 +75,10 @@ class RetailSettings:
                 _check(name, getattr(self, name), *limits, whole=name in _WHOLE_NUMBERS)
         if not (isinstance(self.fraud_rate, Real) and 0 < self.fraud_rate < 0.5):
             raise InputError(
-                f"The fraud rate must be above 0 and below 0.5, not {self.fraud_rate!r}. Write 0.005 for 0.5%."
+                f"The fraud rate must be above 0 and below 0.5, not {self.fraud_rate!r}. For 1%, write 0.01."
             )
+        if not (isinstance(self.label_delay_days, Sequence) and len(self.label_delay_days) == 2):
+            raise InputError(f"The label delay must be a pair like (7, 30), not {self.label_delay_days!r}.")
         shortest, longest = self.label_delay_days
         _check("shortest label delay, in days,", shortest, 0, 3_650)
         _check("longest label delay, in days,", longest, shortest, 3_650)

@@ -2,8 +2,7 @@
 
 import numpy as np
 import polars as pl
-
-from payweir.worlds.chance import Integers
+from numpy.typing import NDArray
 
 # Share of merchants, offset of the log amount, share of purchases made online.
 _CATEGORIES = {
@@ -37,6 +36,6 @@ COUNTRY = pl.Enum([f"C{number:02}" for number in range(COUNTRIES)])
 """The first is domestic."""
 
 
-def words(vocabulary: pl.Enum, codes: Integers) -> pl.Series:
+def words(vocabulary: pl.Enum, codes: NDArray[np.integer]) -> pl.Series:
     """The words at these positions of a vocabulary."""
-    return pl.Series(vocabulary.categories, dtype=vocabulary).gather(codes)
+    return pl.Series(codes.astype(np.uint8, copy=False)).cat.to(vocabulary)

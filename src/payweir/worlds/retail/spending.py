@@ -1,0 +1,112 @@
+"""The rest of an honest payment, once its payer and time are known: to whom, how much, and how."""
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from payweir.worlds.chance import Flags, Floats, Integers, Stream, weighted
+from payweir.worlds.clock import DAY, timestamps
+from payweir.worlds.names import Namer
+from payweir.worlds.retail import vocabulary
+from payweir.worlds.retail.population import CONTACTS, FAVOURITES, Accounts, LookAlikes, Merchants
+from payweir.worlds.retail.settings import RetailSettings
+from payweir.worlds.retail.vocabulary import CATEGORY, CHANNEL, COUNTRY, TRANSFER_CATEGORY, words
+
+Codes = NDArray[np.uint8]
+
+
+class Spending:
+    """A payer is a position among the accounts; a payee is one among the merchants, then the accounts."""
+
+    def __init__(
+        self, settings: RetailSettings, accounts: Accounts, merchants: Merchants, namer: Namer
+    ) -> None:
+        self._settings, self._accounts, self._merchants, self._namer = settings, accounts, merchants, namer
+        self._look_alikes = LookAlikes(settings)
+        self._payers = accounts.table.select(
+            payer="account", payer_country="country", segment="segment", payer_since="since"
+        )
+        self._names = pl.concat([merchants.table["merchant"], accounts.table["account"]], rechunk=True)
+        self._opened = settings.period[0] + DAY * np.concatenate(
+            [merchants.opening_day, accounts.opening_day]
+        )
+        self._phones = namer("device", np.arange(accounts.count)).extend_constant(None, 1).shift().rechunk()
+        """No device, and then each account's first one."""
+        self._stand_in = np.concatenate([merchants.stand_in, merchants.count + accounts.stand_in])
+
+    def payments(self, rng: Stream, payer: Integers, time: Integers, first_serial: int) -> pl.DataFrame:
+        """One payment for each payer and time. One-off devices are numbered from `first_serial`."""
+        rows = self._payers[payer]
+        transfer = rng.random(len(payer)) < self._settings.transfer_share
+        payee = self._payees(rng, payer, time, transfer)
+        category = self._merchants.category.take(payee, mode="clip")
+        category[transfer] = TRANSFER_CATEGORY
+        online = rng.random(len(payer)) < vocabulary.ONLINE_SHARE.take(category)
+        home = rows["payer_country"].to_physical().to_numpy()
+        country = online * self._merchants.country.take(payee, mode="clip") + ~online * home
+        self._travel(country, payer, time, transfer)
+        return rows.with_columns(
+            time=timestamps(time),
+            payee=self._names[payee],
+            amount=pl.Series(self._amounts(rng, payer, category, transfer)),
+            device=self._devices(rng, payer, time, online, transfer, first_serial),
+            category=words(CATEGORY, category),
+            channel=words(CHANNEL, online + np.uint8(2) * transfer),
+            country=words(COUNTRY, country),
+            payee_since=timestamps(self._opened[payee]),
+        )
+
+    def _payees(self, rng: Stream, payer: Integers, time: Integers, transfer: Flags) -> Integers:
+        accounts, merchants, count = self._accounts, self._merchants, len(payer)
+        payee: Integers = accounts.favourites[payer * FAVOURITES + rng.integers(FAVOURITES, size=count)]
+        payee = payee.astype(np.int64)
+        rows = np.flatnonzero(rng.random(count) >= 0.65)
+        payee[rows] = rng.choice(merchants.tickets, len(rows))
+        rows = np.flatnonzero(transfer)
+        contact = payer[rows] * CONTACTS + rng.integers(CONTACTS, size=len(rows))
+        payee[rows] = merchants.count + accounts.contacts[contact]
+        rows = np.flatnonzero(self._opened[payee] > time)
+        payee[rows] = self._stand_in[payee[rows]]
+        return payee
+
+    def _travel(self, country: Codes, payer: Integers, time: Integers, transfer: Flags) -> None:
+        """Move the purchases that payers make while on a trip to the trip's country."""
+        trips = self._look_alikes
+        rows = np.flatnonzero(trips.travels[payer] & ~transfer)
+        elapsed = time[rows] - trips.trip_start[payer[rows]]
+        rows = rows[(elapsed >= 0) & (elapsed < trips.trip_length[payer[rows]])]
+        country[rows] = trips.trip_country[payer[rows]]
+
+    def _amounts(self, rng: Stream, payer: Integers, category: Codes, transfer: Flags) -> Floats:
+        count = len(payer)
+        centre = self._accounts.log_amount[payer] + vocabulary.CATEGORY_OFFSET.take(category)
+        amount: Floats = np.exp(centre + 0.8 * rng.standard_normal(count))
+        rows = np.flatnonzero((rng.random(count) < 0.01 * self._settings.noise) & ~transfer)
+        amount[rows] *= rng.uniform(4, 15, len(rows))
+
+        rows = np.flatnonzero(transfer)
+        amount[rows] = _nearest(amount[rows], np.array([10, 50, 0.01])[weighted(rng, [5, 2, 3], len(rows))])
+        if not self._settings.paper:
+            # Some prices are round, and the dearer the rounder, so that a round amount is a weak sign.
+            rows = np.flatnonzero((rng.random(count) < 0.12) & ~transfer)
+            steps = np.array([1, 5, 50, 250])[np.searchsorted([10, 75, 375], amount[rows])]
+            amount[rows] = _nearest(amount[rows], steps)
+        return amount.round(2).clip(0.01)
+
+    def _devices(
+        self, rng: Stream, payer: Integers, time: Integers, online: Flags, transfer: Flags, first_serial: int
+    ) -> pl.Series:
+        phones, remote = self._look_alikes, online | transfer
+        position = remote * (1 + phones.device[payer])
+        rows = np.flatnonzero(phones.changes_phone[payer] & remote)
+        rows = rows[time[rows] >= phones.new_phone_at[payer[rows]]]
+        one_offs = np.flatnonzero(online & (rng.random(len(payer)) < 0.02 * self._settings.noise))
+        position[rows] = len(self._phones) + np.arange(len(rows))
+        position[one_offs] = len(self._phones) + len(rows) + np.arange(len(one_offs))
+        serials = np.concatenate([self._accounts.count + payer[rows], first_serial + one_offs])
+        return pl.concat([self._phones, self._namer("device", serials)], rechunk=False).gather(position)
+
+
+def _nearest(amounts: Floats, steps: Floats) -> Floats:
+    nearest: Floats = np.round(amounts / steps).clip(1) * steps
+    return nearest

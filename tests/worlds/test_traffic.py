@@ -1,0 +1,96 @@
+"""The view through which scenarios see a payment table."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+from payweir.errors import InputError
+from payweir.worlds import SCENARIOS, Phase, Scenario, Traffic, draw_attacks
+from payweir.worlds.clock import DAY, HOUR
+
+ANYONE = pl.lit(True)
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def test_it_learns_each_payers_amounts_hours_and_device(foreign, rng):
+    payers = Traffic(foreign).draw_payers(rng, 1_000, wanted=ANYONE)
+    number = payers.rows["payer"].str.strip_prefix("kunde ").cast(int).to_numpy()
+    assert np.median(payers.usual[number % 10 == 1]) == pytest.approx(np.exp(5), rel=0.2)
+    assert np.median(payers.usual[number % 10 == 3]) == pytest.approx(np.exp(3), rel=0.1)
+    assert np.median(payers.usual[number % 2 == 0]) == pytest.approx(150 * np.exp(3), rel=0.1)
+    assert (payers.unit == np.where(number % 2, 1, 100)).all()
+
+    time = payers.at_usual_hour(rng, np.full(1_000, 18_030.5 * DAY))
+    assert (time // DAY == 18_030).all()
+    assert np.mean(time % DAY) == pytest.approx(9 * HOUR, abs=600)
+    assert payers.device_at(time).to_list() == [f"handy {each}" for each in number]
+
+
+def test_busy_payers_are_drawn_more_often_unless_kept_apart(foreign, rng):
+    traffic = Traffic(pl.concat([foreign, foreign.with_columns(payer=pl.lit("busy"))]))
+    assert (traffic.draw_payers(rng, 500, wanted=ANYONE).rows["payer"] == "busy").mean() > 0.4
+    apart = traffic.draw_payers(rng, 20, wanted=ANYONE, apart=np.zeros(20, int))
+    assert apart.rows["payer"].is_unique().all()
+
+
+@pytest.mark.parametrize(
+    "mark", [{"label": pl.lit(1, pl.Int8)}, {"status": pl.lit("blocked")}, {"amount": -5.0}]
+)
+def test_frauds_refusals_and_refunds_build_no_habits(foreign, rng, mark):
+    table = foreign.with_columns(status=pl.lit("approved"))
+    table = pl.concat([table, table.with_columns(device=pl.lit("thief"), **mark)])
+    payers = Traffic(table).draw_payers(rng, 100, wanted=ANYONE)
+    assert "thief" not in payers.history["device"]
+
+
+def test_shops_come_from_the_categories_asked_for_or_else_from_all(foreign, rng):
+    shops = Traffic(foreign).shops
+    assert set(shops.draw(rng, 200, ["mcc5401"])["category"]) == {"mcc5401"}
+    assert shops.draw(rng, 200, ["electronics"])["category"].n_unique() == 5
+    each = shops.draw_each(rng, ["mcc5400", "mcc5403"], np.array([1, 0, 1]))
+    assert each["category"].to_list() == ["mcc5403", "mcc5400", "mcc5403"]
+
+
+def test_a_payee_who_also_pays_is_not_a_shop(foreign, rng):
+    table = pl.concat([foreign, foreign.with_columns(payee=pl.lit("kunde 7"), channel=pl.lit("sepa"))])
+    traffic = Traffic(table)
+    assert "kunde 7" not in traffic.shops.draw(rng, 500, [])["payee"]
+    mules = draw_attacks(traffic, 50, phases=[Phase(0, {"mule_network": 1})])
+    assert set(mules["channel"]) == {"sepa"}
+
+
+def test_a_table_without_usable_payers_is_refused(foreign):
+    with pytest.raises(InputError, match="'payer' column"):
+        Traffic(foreign.drop("payer"))
+    with pytest.raises(InputError, match="there are none"):
+        Traffic(foreign.clear())
+
+
+def test_a_new_scenario_needs_only_a_class_and_a_name(foreign, monkeypatch):
+    class Splurge(Scenario):
+        rows_per_event = 3
+
+        def play(self, stage, events):
+            event = stage.repeat(events, 2, 4)
+            victims = stage.victims(events)[event]
+            time = stage.burst(event, stage.starts(events, lasting=HOUR, margin=HOUR), HOUR)
+            shops = stage.traffic.shops.draw(stage.rng, len(event), ["travel"])
+            return stage.purchases(event, time, victims, shops, 20 * victims.usual)
+
+    monkeypatch.setitem(SCENARIOS, "splurge", Splurge())
+    rows = draw_attacks(Traffic(foreign), 90).filter(scenario="splurge")
+    assert rows.height == 10
+    assert rows["amount"].min() > 250
+
+
+@pytest.mark.parametrize("file", ["banksim", "interbank"])
+def test_attacks_can_be_laid_over_other_peoples_data(shared, file):
+    table = pl.scan_parquet(shared / "data" / f"{file}.parquet").head(30_000).collect()
+    table = table.drop("scenario", strict=False)
+    rows = draw_attacks(Traffic(table), 400)
+    assert rows["scenario"].value_counts()["count"].to_list() == [50] * 8
+    assert rows.drop("scenario", "event").schema == table.schema
