@@ -1,0 +1,11 @@
+"""Names for the arrays that routines take."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+Words = NDArray[np.uint64]
+
+LOOK_AHEAD = 16
+"""How many rows before its turn a key's state is asked for, so that cache misses overlap."""

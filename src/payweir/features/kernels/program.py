@@ -1,0 +1,104 @@
+"""The instruction set, and the one entry point that runs it for files and for live payments."""
+
+from enum import IntEnum, auto
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from payweir.features.kernels import aggregates, keys
+from payweir.features.kernels.arithmetic import calculate
+from payweir.features.kernels.arrays import Floats, Integers, Words
+from payweir.features.kernels.intrinsics import floats, integers, octets, words
+from payweir.jit import inline, kernel
+
+
+class Code(IntEnum):
+    """What an instruction does. Comments list its mode, inputs -> outputs, and [the state that it keeps]."""
+
+    CALCULATE = 0  # operator; left, right -> number
+    TEXT = auto()  # offsets, octets -> fingerprint
+    NUMBER = auto()  # number -> fingerprint
+    JOIN = auto()  # right is needed; left, right -> fingerprint
+    SAME = auto()  # left, right -> number
+    SLOTS = auto()  # add new keys; fingerprint -> slot [index, count]
+    EVER = auto()  # statistic; time, asked, own, value -> count, value, spread [state]
+    FADING = auto()  # the same
+    WINDOW = auto()  # the same, with [state, arrived, leaving, marks]
+    DISTINCT = auto()  # time, asked, own, value, pair -> count [state, uses, queue, marks]
+
+
+INSTRUCTION = np.dtype(
+    [
+        ("code", "i8"),
+        ("mode", "i8"),
+        ("span", "f8"),
+        ("inputs", "i4", 5),
+        ("outputs", "i4", 3),
+        ("kept", "i4", 4),
+    ]
+)
+"""Inputs, outputs and kept state are rows of the buffer table, which holds each array's address and length."""
+
+
+@inline
+def _aggregate(step: Any, buffers: Integers, size: int) -> None:
+    inputs, outputs, kept = step.inputs, step.outputs, step.kept
+    rows = aggregates.Rows(
+        size,
+        floats(buffers, inputs[0]),
+        integers(buffers, inputs[1]),
+        integers(buffers, inputs[2]),
+        floats(buffers, inputs[3]),
+        (floats(buffers, outputs[0]), floats(buffers, outputs[1]), floats(buffers, outputs[2])),
+    )
+    state = floats(buffers, kept[0])
+    if step.code == Code.EVER:
+        aggregates.sweep_ever(step.mode, rows, state)
+    elif step.code == Code.FADING:
+        aggregates.sweep_fading(step.mode, step.span, rows, state)
+    else:
+        first, second, marks = floats(buffers, kept[1]), floats(buffers, kept[2]), integers(buffers, kept[3])
+        if step.code == Code.WINDOW:
+            aggregates.sweep_window(step.mode, step.span, rows, state, first, second, marks)
+        else:
+            aggregates.sweep_distinct(
+                step.span, rows, integers(buffers, inputs[4]), state, first, second, marks
+            )
+
+
+@kernel
+def execute(program: NDArray[Any], buffers: Integers, salt: Words, start: int, stop: int, rows: int) -> None:
+    """Run `program[start:stop]` over `rows` rows. Nothing checks bounds here: `Machine` reserves the room."""
+    for number in range(start, stop):
+        step = program[number]
+        left, right, out = step.inputs[0], step.inputs[1], step.outputs[0]
+        if step.code == Code.CALCULATE:
+            calculate(step.mode, floats(buffers, left), floats(buffers, right), floats(buffers, out), rows)
+        elif step.code >= Code.EVER:
+            _aggregate(step, buffers, rows)
+        elif step.code == Code.SLOTS:
+            index, count = words(buffers, step.kept[0]), integers(buffers, step.kept[1])
+            keys.find_slots(words(buffers, left), step.mode != 0, index, count, integers(buffers, out), rows)
+        elif step.code == Code.TEXT:
+            keys.fingerprint_text(
+                integers(buffers, left), octets(buffers, right), salt, words(buffers, out), rows
+            )
+        elif step.code == Code.NUMBER:
+            keys.fingerprint_numbers(floats(buffers, left), salt, words(buffers, out), rows)
+        elif step.code == Code.JOIN:
+            joined = words(buffers, out)
+            keys.join(words(buffers, left), words(buffers, right), step.mode != 0, salt, joined, rows)
+        else:
+            keys.same(words(buffers, left), words(buffers, right), floats(buffers, out), rows)
+
+
+@kernel
+def transpose(columns: Floats, picked: Integers, out: NDArray[np.float32]) -> None:
+    """Turn the picked places of feature-major `columns` into the rows of `out`, within float32's range."""
+    largest = np.float64(np.finfo(np.float32).max)
+    for start in range(0, len(picked), 64):
+        for feature in range(out.shape[1]):
+            for row in range(start, min(start + 64, len(picked))):
+                value = columns[feature, picked[row]]
+                out[row, feature] = largest if value > largest else -largest if value < -largest else value

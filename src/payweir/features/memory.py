@@ -1,0 +1,173 @@
+"""The arrays that each step keeps between payments, and the room that they need for more."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from payweir.features.kernels import keys
+from payweir.features.kernels.aggregates import ARRIVAL
+from payweir.features.kernels.program import Code
+from payweir.features.kernels.summaries import stored_width
+from payweir.features.plan import Plan, Register, Step
+
+Array = NDArray[Any]
+
+_GROWTH = 1.5
+_FULLEST = 0.75
+
+
+class Memory(ABC):
+    """One step's arrays, in the order that its instruction takes them."""
+
+    arrays: list[Array]
+
+    @abstractmethod
+    def reserve(self, rows: int) -> None:
+        """Make sure that `rows` more rows fit, whatever they hold."""
+
+    @abstractmethod
+    def is_sound(self) -> bool:
+        """Whether arrays from outside keep compiled code, which checks no bounds, within them."""
+
+    def in_use(self) -> list[Array]:
+        return self.arrays
+
+
+class _Index(Memory):
+    def __init__(self) -> None:
+        self.arrays = [np.zeros(2, np.uint64), np.zeros(1, np.int64)]
+
+    @property
+    def slots(self) -> int:
+        return int(self.arrays[1][0]) + 1
+
+    def reserve(self, rows: int) -> None:
+        needed = (self.slots + rows) / _FULLEST
+        if 2 * needed > len(self.arrays[0]):
+            larger = np.zeros(2 * int(needed * _GROWTH), np.uint64)
+            keys.rehash(self.arrays[0], larger)
+            self.arrays[0] = larger
+
+    def is_sound(self) -> bool:
+        index, count = self.arrays
+        if count.shape != (1,) or index.ndim != 1 or len(index) % 2:
+            return False
+        slots = index[1::2].astype(np.uint32)
+        return bool(np.count_nonzero(index[::2]) == count[0] and np.all(slots <= count[0]))
+
+
+class _Keyed(Memory):
+    """`stride` floats for each key."""
+
+    def __init__(self, index: _Index, stride: int) -> None:
+        self.arrays, self._index, self._stride = [np.zeros(0)], index, stride
+
+    def reserve(self, rows: int) -> None:
+        self.arrays[0] = _fitted(self.arrays[0], self._used, self._used + rows * self._stride)
+
+    def in_use(self) -> list[Array]:
+        return [self.arrays[0][: self._used]]
+
+    def is_sound(self) -> bool:
+        return all(array.ndim == 1 for array in self.arrays) and len(self.arrays[0]) <= self._used
+
+    @property
+    def _used(self) -> int:
+        return self._index.slots * self._stride
+
+
+class _Window(_Keyed):
+    def __init__(self, index: _Index, width: int) -> None:
+        super().__init__(index, 2 * width)
+        self.arrays += [np.zeros(0), np.zeros(0), np.zeros(3, np.int64)]
+        self._entry = 2 + width
+
+    def reserve(self, rows: int) -> None:
+        super().reserve(rows)
+        _, arrived, leaving, (used, top, _) = self.arrays
+        entries = used // ARRIVAL + rows
+        self.arrays[1] = _fitted(arrived, used, entries * ARRIVAL)
+        self.arrays[2] = _fitted(leaving, top, max(top, entries * self._entry))
+
+    def in_use(self) -> list[Array]:
+        _, arrived, leaving, marks = self.arrays
+        return [*super().in_use(), arrived[: marks[0]], leaving[: marks[1]], marks]
+
+    def is_sound(self) -> bool:
+        _, arrived, leaving, marks = self.arrays
+        return (
+            super().is_sound()
+            and marks[:-1].tolist() == [len(arrived), len(leaving)]
+            and _entries_fit(arrived, ARRIVAL, self._index)
+            and _entries_fit(leaving, self._entry, self._index)
+        )
+
+
+class _Distinct(_Keyed):
+    def __init__(self, index: _Index, pairs: _Index) -> None:
+        super().__init__(index, 1)
+        self.arrays += [np.zeros(0), np.zeros(0), np.zeros(2, np.int64)]
+        self._pairs = pairs
+
+    def reserve(self, rows: int) -> None:
+        super().reserve(rows)
+        _, uses, queue, marks = self.arrays
+        self.arrays[1] = _fitted(uses, self._pairs.slots, self._pairs.slots + rows)
+        if 2 * marks[1] > marks[0]:  # most of the queue has left the window
+            queue, marks[:] = queue[marks[1] : marks[0]].copy(), (marks[0] - marks[1], 0)
+        self.arrays[2] = _fitted(queue, marks[0], marks[0] + rows * ARRIVAL)
+
+    def in_use(self) -> list[Array]:
+        _, uses, queue, marks = self.arrays
+        return [*super().in_use(), uses[: self._pairs.slots], queue[: marks[0]], marks]
+
+    def is_sound(self) -> bool:
+        _, _, queue, marks = self.arrays
+        return (
+            super().is_sound()
+            and len(marks) == 2
+            and marks[0] == len(queue)
+            and marks[1] in range(0, len(queue) + 1, ARRIVAL)
+            and _entries_fit(queue, ARRIVAL, self._index, self._pairs)
+        )
+
+
+def _entries_fit(entries: Array, size: int, *indexes: _Index) -> bool:
+    """Whether whole entries hold, after their time, a slot of each index."""
+    slots = (entries[place::size] for place in range(1, size))
+    fit = (np.all((each >= 0) & (each < index.slots)) for each, index in zip(slots, indexes, strict=False))
+    return len(entries) % size == 0 and all(fit)
+
+
+def _fitted(array: Array, used: int, needed: int) -> Array:
+    """`array`, or its first `used` items in a new one if it is too small or mostly idle."""
+    if needed <= len(array) <= 4 * needed:
+        return array
+    fresh = np.zeros(int(needed * _GROWTH))
+    kept = array[:used]
+    fresh[: len(kept)] = kept
+    return fresh
+
+
+def memories_of(plan: Plan) -> dict[Step, Memory]:
+    """Empty memory for each step that keeps any. A look-up shares the index that it looks in."""
+    memories: dict[Step, Memory] = {}
+    indexes: dict[Register, _Index] = {}
+    for step in plan.steps:
+        if step.code is Code.SLOTS:
+            memories[step] = indexes[step.outputs[0]] = _Index() if step.mode else indexes[step.inputs[1]]
+        elif step.code >= Code.EVER:
+            memories[step] = _memory_for(step, indexes)
+    return memories
+
+
+def _memory_for(step: Step, indexes: Mapping[Register, _Index]) -> Memory:
+    index, width = indexes[step.inputs[2]], stored_width(step.mode)
+    if step.code is Code.DISTINCT:
+        return _Distinct(index, indexes[step.inputs[4]])
+    if step.code is Code.WINDOW:
+        return _Window(index, width)
+    return _Keyed(index, width + (step.code is Code.FADING))

@@ -1,0 +1,89 @@
+"""All that the engine remembers between payments."""
+
+import hashlib
+import heapq
+import secrets
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from payweir.features.kernels import keys
+from payweir.features.memory import Array, memories_of
+from payweir.features.plan import REPORT, Plan
+from payweir.jit import sources_digest
+
+Snapshot = Mapping[str, Array]
+Report = tuple[float, int, list[Any]]
+"""A fraud report that is not due yet: when it is, its place in line, and the fraud's inputs."""
+
+
+class _Header(msgspec.Struct):
+    salt: list[int]
+    clock: float | None
+    reports: list[Report]
+    reports_filed: int
+
+
+class State:
+    """The memory of one plan. Files and live payments advance the same state, in any mixture."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.salt = np.array([secrets.randbits(64) | 1 for _ in range(keys.SALT_WORDS)], np.uint64)
+        self.clock = -np.inf
+        """The latest time accepted, in microseconds."""
+        self.reports: list[Report] = []
+        """A heap."""
+        self.reports_filed = 0
+        self.memory_of = memories_of(plan)
+        self._memories = list(dict.fromkeys(self.memory_of.values()))
+
+    def reserve(self, rows: int) -> None:
+        """Make room for `rows` more rows, and give back what expired windows held. Arrays may move."""
+        for memory in self._memories:
+            memory.reserve(rows)
+
+    def file_report(self, known_at: float, inputs: list[Any]) -> None:
+        """Schedule the report that the payment with these inputs was fraud."""
+        due = max(float(known_at), inputs[0])
+        heapq.heappush(self.reports, (due, self.reports_filed, [due, REPORT, *inputs[2:]]))
+        self.reports_filed += 1
+
+    @property
+    def nbytes(self) -> int:
+        return sum(array.nbytes for memory in self._memories for array in memory.arrays)
+
+    def snapshot(self) -> dict[str, Array]:
+        """The state as plain arrays. They are views: save or restore them before it advances again."""
+        clock = self.clock if self.clock > -np.inf else None
+        header = msgspec.msgpack.encode(_Header(self.salt.tolist(), clock, self.reports, self.reports_filed))
+        return {"header": np.frombuffer(header, np.uint8)} | {
+            f"{number}.{place}": array
+            for number, memory in enumerate(self._memories)
+            for place, array in enumerate(memory.in_use())
+        }
+
+    @classmethod
+    def restore(cls, plan: Plan, snapshot: Snapshot) -> "State":
+        """A state of its own, equal to the one whose snapshot this is. The plan must be the same."""
+        state = cls(plan)
+        header = msgspec.msgpack.decode(snapshot["header"].tobytes(), type=_Header)
+        state.salt[:], state.reports, state.reports_filed = header.salt, header.reports, header.reports_filed
+        state.clock = -np.inf if header.clock is None else header.clock
+        for number, memory in enumerate(state._memories):
+            memory.arrays = [
+                np.array(snapshot[f"{number}.{place}"], empty.dtype)
+                for place, empty in enumerate(memory.arrays)
+            ]
+            if not memory.is_sound():
+                raise ValueError("The snapshot points outside itself.")
+        return state
+
+
+def snapshot_stamp(plan: Plan) -> str:
+    """Equal only for the same plan on the same engine, which is when a snapshot can be restored."""
+    engine = [sources_digest(Path(module).parent) for module in (__file__, keys.__file__)]
+    return hashlib.sha256(repr((engine, plan)).encode()).hexdigest()

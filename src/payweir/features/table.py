@@ -1,0 +1,57 @@
+"""Features as a table, one row for each payment."""
+
+from collections.abc import Sequence
+from typing import Unpack
+
+import numpy as np
+import polars as pl
+
+from payweir import progress
+from payweir.features.batch import sweep
+from payweir.features.compiler import compile_features, names_in
+from payweir.features.defaults import default_features
+from payweir.features.plan import Kind
+from payweir.features.state import State
+from payweir.payments import OUTCOME_ROLES, ROLES, Reading, ReadOptions, Source, read_payments
+
+
+def compute_features(
+    payments: Source, expressions: str | Sequence[str] | None = None, **options: Unpack[ReadOptions]
+) -> pl.DataFrame:
+    """Compute features, by default the generic set, with a column for each after `id`. Rows keep their order.
+
+    >>> payments = pl.DataFrame({"time": ["2026-03-02 09:00", "2026-03-02 09:30"], "payer": "a", "amount": [12, 40]})
+    >>> compute_features(payments, ["sum(payer, 1h)", "amount / mean(payer) > 3"]).rows()
+    [(0, 0.0, None), (1, 12.0, 1.0)]
+    """
+    if expressions is None:
+        reading = read_payments(payments, **options)
+        expressions = default_features(schema_of(reading), entities=reading.layout.entities)
+    else:
+        expressions = [expressions] if isinstance(expressions, str) else expressions
+        needed = {"currency", *OUTCOME_ROLES}.union(*map(names_in, expressions))
+        reading = read_payments(payments, only=needed, **options)
+    table, plan = reading.payments, compile_features(expressions, schema_of(reading))
+    values = np.empty((len(plan.names), len(table)))
+    in_order = table["time"].is_sorted()
+    with progress.task("Computing features", len(table)) as advance:
+        for block in sweep(State(plan), table):
+            rows = slice(block.rows[0], block.rows[-1] + 1) if in_order else block.rows
+            places = block.places if plan.reads_reports else slice(len(block.rows))
+            for column, computed in zip(values, block.values, strict=True):
+                column[rows] = computed[places]
+            advance(len(block.rows))
+    columns = (
+        pl.Series(name, column, nan_to_null=True) for name, column in zip(plan.names, values, strict=True)
+    )
+    return pl.DataFrame([table["id"], *columns])
+
+
+def schema_of(reading: Reading) -> dict[str, Kind]:
+    """The columns that features may name."""
+    usable = {*ROLES, *reading.layout.use, *reading.layout.entities}
+    return {name: _kind(dtype) for name, dtype in reading.payments.schema.items() if name in usable}
+
+
+def _kind(dtype: pl.DataType) -> Kind:
+    return Kind.NUMBER if dtype.is_numeric() else Kind.TIME if dtype.is_temporal() else Kind.TEXT
