@@ -1,10 +1,8 @@
 """`payweir read`: see what payweir makes of your files."""
 
-from pathlib import Path
-
 from payweir import progress
-from payweir.cli.reading import Files, Output, ReadOptions, with_read_options
-from payweir.cli.terminal import AsJson, show_result
+from payweir.cli.reading import Files, Output, ReadOptions, files_read, with_read_options
+from payweir.cli.terminal import AsJson, counted, show_result
 
 
 @with_read_options
@@ -14,8 +12,7 @@ def read(files: Files, output: Output, options: ReadOptions, as_json: AsJson = F
 
     from payweir.payments import check_output, read_payments, write_table
 
-    side_files = [file for file in (options.get("labels"), options.get("rates")) if isinstance(file, Path)]
-    check_output(output, [*files, *side_files])
+    check_output(output, files_read(files, options))
     with progress.task("Reading payments"):
         payments = read_payments(files, **options).payments
     with progress.task(f"Writing {output.name}"):
@@ -23,7 +20,7 @@ def read(files: Files, output: Output, options: ReadOptions, as_json: AsJson = F
 
     first, last = payments.select(first=pl.min("time"), last=pl.max("time")).row(0)
     frauds = int(payments["label"].sum()) if "label" in payments else None
-    sentence = f"Wrote {len(payments):,} payment{'s' * (len(payments) != 1)} to {output}"
+    sentence = f"Wrote {counted(len(payments), 'payment')} to {output}"
     if len(payments):
         sentence += f", from {first:%Y-%m-%d %H:%M} to {last:%Y-%m-%d %H:%M} UTC"
     if frauds is not None:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 else:
     ReadOptions = dict  # what it is at run time; importing it would load Polars for `--help`
 
-__all__ = ["Files", "Output", "ReadOptions", "with_read_options"]
+__all__ = ["Files", "Output", "ReadOptions", "files_read", "with_read_options"]
 
 Files = Annotated[
     list[Path],
@@ -70,6 +70,14 @@ def _roles(pairs: list[str]) -> dict[str, str]:
                 f"--col names {role} twice. To join columns, write {role}={roles[role]},{names}."
             )
     return roles
+
+
+def files_read(files: list[Path], options: ReadOptions) -> list[Path]:
+    """Every file that a command reads, and so must not write."""
+    return [
+        *files,
+        *(file for file in (options.get("labels"), options.get("rates")) if isinstance(file, Path)),
+    ]
 
 
 def with_read_options(command: Callable[..., None]) -> Callable[..., None]:

@@ -4,12 +4,15 @@ import json
 import logging
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from rich.console import Console
 
 from payweir import progress
+
+if TYPE_CHECKING:
+    import polars as pl
 
 # Users' text passes through both consoles, so neither reads markup or emoji codes.
 results = Console(markup=False, emoji=False, highlight=False)
@@ -24,6 +27,34 @@ def show_result(sentence: str, facts: Mapping[str, object], *, as_json: bool) ->
         print(json.dumps(facts, default=str))
     else:
         results.print(sentence, soft_wrap=True)
+
+
+def counted(number: int, noun: str) -> str:
+    """
+    >>> counted(1, "payment"), counted(2500, "payment")
+    ('1 payment', '2,500 payments')
+    """
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def show_table(title: str, frame: "pl.DataFrame") -> None:
+    """Print a few rows, with card numbers masked and control characters left out."""
+    from rich import box
+    from rich.table import Table
+
+    from payweir.payments import mask_cards
+
+    def cell(name: str, value: object) -> str:
+        if isinstance(value, float):
+            return f"{value:,.2f}" if name == "amount" else f"{value:.4f}"
+        return "" if value is None else mask_cards("".join(filter(str.isprintable, str(value))))
+
+    table = Table(title=title, title_justify="left", box=box.SIMPLE_HEAD)
+    for name, dtype in frame.schema.items():
+        table.add_column(name, justify="right" if dtype.is_numeric() else "left", overflow="fold")
+    for row in frame.iter_rows():
+        table.add_row(*map(cell, frame.columns, row))
+    results.print(table)
 
 
 class _Notes(logging.Handler):

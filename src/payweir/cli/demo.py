@@ -1,0 +1,41 @@
+"""`payweir demo`: the main job, on generated payments."""
+
+from datetime import timedelta
+
+from payweir.cli.score import show_top_alerts
+from payweir.cli.terminal import counted, results
+from payweir.cli.train import Seed, describe
+
+_TRAINING_DAYS = 22
+
+
+def demo(seed: Seed = 0) -> None:
+    """Generate a month of payments, train on its first 22 days, and score the rest. Writes no files."""
+    import polars as pl
+
+    from payweir.detector import train
+    from payweir.evaluation import Curve
+    from payweir.worlds import RetailSettings, generate_retail
+
+    world = generate_retail(RetailSettings(seed=seed))
+    is_past = pl.col("time") < pl.col("time").min().dt.truncate("1d") + timedelta(days=_TRAINING_DAYS)
+    results.print(f"Generated {counted(len(world.payments), 'simulated payment')}.\n")
+    detector = train(world.payments.filter(is_past), seed=seed)
+    results.print(describe(detector), end="\n\n", soft_wrap=True)
+
+    later = world.payments.filter(~is_past).drop("label", "label_time")
+    scored = detector.score(later).join(later.select("id", "amount"), on="id").join(world.truth, on="id")
+    show_top_alerts(scored.select("id", "amount", "score", "decision", really="scenario"))
+    frauds, alerts = scored.filter(pl.col("truth") == 1), scored.filter(pl.col("decision") != "release")
+    stopped = alerts.filter(pl.col("truth") == 1)
+    auprc, by_amount = (Curve.of(scored["truth"], scored[name]).auprc for name in ("score", "amount"))
+    results.print(
+        f"On the {len(later):,} later payments, of which {len(frauds):,} were fraud:\n"
+        f"  AUPRC    {auprc:.3f} (ranking by amount: {by_amount:.3f})\n"
+        f"  Alerts   {len(alerts):,}, of which {len(stopped):,} were fraud\n"
+        f"  Stopped  {len(stopped) / len(frauds):.0%} of the frauds and "
+        f"{float(stopped['amount'].sum()) / float(frauds['amount'].sum()):.0%} of their money\n\n"
+        "Next, on your own export:\n"
+        "  payweir train payments.csv -o detector\n"
+        "  payweir score detector newer.csv -o scores.csv"
+    )

@@ -1,0 +1,44 @@
+"""How long fraud takes to be reported, and so how far each payment's label can be trusted."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+_FEWEST_AT_RISK = 10
+
+
+@dataclass(frozen=True)
+class Delays:
+    """By `delays[i]` microseconds after a fraud, `shares[i]` of the frauds that will ever be reported have been."""
+
+    delays: NDArray[np.int64]
+    shares: NDArray[np.float64]
+    exported_at: int
+    """The latest time or label time in the data."""
+
+    @classmethod
+    def of(cls, payments: pl.DataFrame) -> "Delays | None":
+        """Learn from `label_time`, or give None where there is none."""
+        if "label_time" not in payments.columns or not payments["label_time"].count():
+            return None
+        times = payments.select(pl.col("time", "label_time").to_physical())
+        exported_at = max(times.max().row(0))
+        paid, reported = (column.to_numpy() for column in times.drop_nulls())
+        # A recent fraud is in the data only if its report was quick, so a plain histogram would be too short.
+        # This is the Kaplan-Meier estimate in reverse time (Lagakos, Barraj and De Gruttola, 1988).
+        delays, reports = np.unique(reported - paid, return_counts=True)
+        at_risk = reports.cumsum() - np.searchsorted(np.sort(exported_at - paid), delays)
+        survival = 1 - reports / np.maximum(at_risk, reports + _FEWEST_AT_RISK)
+        return cls(delays, np.append(np.cumprod(survival[:0:-1])[::-1], 1.0), exported_at)
+
+    def maturity(self, times: NDArray[np.int64]) -> NDArray[np.float64]:
+        """The chance that a fraud at each of these times had been reported when the data was exported."""
+        return np.append(0.0, self.shares)[
+            np.searchsorted(self.delays, self.exported_at - times, side="right")
+        ]
+
+    @property
+    def median_us(self) -> int:
+        return int(self.delays[np.searchsorted(self.shares, 0.5)])

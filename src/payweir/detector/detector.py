@@ -1,0 +1,85 @@
+"""A trained detector."""
+
+import logging
+from dataclasses import dataclass
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Unpack
+
+import numpy as np
+import polars as pl
+
+from payweir import progress
+from payweir.detector import folder
+from payweir.detector.intake import check_columns, warn_of_gap, without_cards
+from payweir.detector.scorer import Scorer
+from payweir.features import Plan, State, sweep
+from payweir.payments import ReadOptions, Source, read_payments
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Detector(folder.Contents):
+    """Made by `payweir.train` or `payweir.load`. Scoring never changes it."""
+
+    def score(self, payments: Source, **options: Unpack[ReadOptions]) -> pl.DataFrame:
+        """Give `id`, `score` and `decision` for each payment, in the input's order.
+
+        The input is read as the training payments were, except where `options` differ. If it starts at or after
+        history's end, it continues from there. Otherwise only the history before its first payment is used.
+        """
+        settings = self.settings
+        table = read_payments(payments, settings.layout, compact=True, **options).payments
+        check_columns(table, self._plan, settings)
+        raw = np.empty(len(table))
+        if len(table):
+            state = self._state_for(table)
+            with progress.task("Scoring", len(table)) as advance:
+                for block in sweep(state, without_cards(table.drop("id"), self.vault)):
+                    raw[block.rows] = self.model.raw(block.matrix())
+                    advance(len(block.rows))
+        scores = pl.Series("score", settings.calibration.probability(raw))
+        currencies = table["currency"] if "currency" in settings.inputs.columns else None
+        return pl.DataFrame(
+            [table["id"], scores, settings.policy.decide_all(scores, table["amount"], currencies)]
+        )
+
+    def live(self) -> Scorer:
+        """A scorer that continues from history's end, with a state of its own."""
+        return Scorer(self.settings, self.model, self.history.state_at_end(self._plan), self.vault)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the detector's folder, whole or not at all. A detector that is already there is replaced."""
+        folder.write(self, self._plan, Path(path))
+
+    def __repr__(self) -> str:
+        summary = self.settings.summary
+        return (
+            f"<Detector {self.settings.model}: {len(self.settings.inputs.features)} features, trained on "
+            f"{summary.payments:,} payments from {summary.start:%F} to {summary.end:%F}>"
+        )
+
+    @cached_property
+    def _plan(self) -> Plan:
+        return self.settings.inputs.plan()
+
+    def _state_for(self, payments: pl.DataFrame) -> State:
+        first, summary = payments.select(pl.col("time").min()).item(), self.settings.summary
+        if first >= summary.end:
+            warn_of_gap(first, summary)
+            return self.history.state_at_end(self._plan)
+        log.info(
+            f"The payments overlap the detector's history, so only history before {first:%F %T} is used."
+        )
+        if self._plan.reads_reports and "label_time" not in payments.columns:
+            log.warning(
+                "They carry no labels, so frauds reported in the overlap go unused. Add --labels FILE."
+            )
+        return self.history.state_before(self._plan, first)
+
+
+def load(path: str | PathLike[str]) -> Detector:
+    """Open a saved detector. Nothing in the folder is run as code."""
+    return Detector(**vars(folder.read(Path(path))))

@@ -1,0 +1,193 @@
+"""A detector on disk. `docs/detector.md` describes the files."""
+
+import hashlib
+import io
+import logging
+import os
+import shutil
+import tempfile
+import zipfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from payweir.detector.history import History
+from payweir.detector.settings import Settings
+from payweir.errors import FolderError
+from payweir.features import Plan, Snapshot, snapshot_stamp
+from payweir.models import Model, model_named
+from payweir.payments import CardVault
+
+log = logging.getLogger(__name__)
+
+FORMAT = 1
+SETTINGS, MODEL, CARD_KEY = "detector.json", "model.npz", "cards.key"
+PAYMENTS, CACHE = "history/payments.parquet", "history/state.npz"
+_OWN_NAMES = {SETTINGS, MODEL, CARD_KEY, "history"}
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Contents:
+    settings: Settings
+    model: Model
+    history: History
+    vault: CardVault
+
+
+class _Version(msgspec.Struct):
+    format: int
+
+
+class _Manifest(_Version):
+    sha256: dict[str, str]
+    settings: Settings
+
+
+def check_target(path: Path) -> None:
+    """Refuse to write where something other than a detector would be lost."""
+    if not path.absolute().parent.is_dir():
+        raise FolderError(f"Cannot write {path}: the folder {path.parent} does not exist.")
+    if path.exists() and not path.is_dir():
+        raise FolderError(f"{path} is a file. A detector is a folder: choose another name.")
+    names = {entry.name for entry in path.iterdir()} if path.exists() else set()
+    if names and SETTINGS not in names:
+        raise FolderError(f"{path} holds files and is not a detector. Choose a new or empty folder.")
+    if path.resolve() == Path.cwd():
+        raise FolderError(
+            "A detector's folder is replaced whole, so it cannot be the current one. Choose another."
+        )
+
+
+def write(contents: Contents, plan: Plan, path: Path) -> None:
+    check_target(path)
+    trees = io.BytesIO()
+    _write_arrays(trees, contents.model.arrays())
+    files = {MODEL: trees.getvalue(), CARD_KEY: contents.vault.key}
+    if contents.history.parquet is not None:
+        files[PAYMENTS] = contents.history.parquet
+    manifest = _Manifest(FORMAT, {name: _sha256(data) for name, data in files.items()}, contents.settings)
+    files[SETTINGS] = msgspec.json.format(msgspec.json.encode(manifest))
+    with _replacing(path.resolve()) as draft:
+        for name, data in files.items():
+            with _created(draft / name) as file:
+                file.write(data)
+        if contents.history.cache is not None:
+            with _created(draft / CACHE) as file:
+                _write_arrays(file, contents.history.cache, stamp=_stamp(plan, manifest))
+
+
+def read(path: Path) -> Contents:
+    if not (path / SETTINGS).is_file():
+        raise FolderError(f"{path} is not a detector: it has no {SETTINGS}. Make one with `payweir train`.")
+    with _reading(path, SETTINGS):
+        text = (path / SETTINGS).read_bytes()
+        version = msgspec.json.decode(text, type=_Version).format
+    if version > FORMAT:
+        raise FolderError(
+            f"{path} was written by a newer payweir, in format {version}; this one reads up to {FORMAT}. "
+            "Upgrade payweir."
+        )
+    with _reading(path, SETTINGS):
+        manifest = msgspec.json.decode(text, type=_Manifest)
+        plan = manifest.settings.inputs.plan()
+
+    def verified(name: str) -> bytes:
+        with _reading(path, name):
+            data = (path / name).read_bytes()
+            if _sha256(data) != manifest.sha256[name]:
+                raise ValueError("its content has changed")
+            return data
+
+    model_type, trees = model_named(manifest.settings.model), verified(MODEL)
+    with _reading(path, MODEL):
+        model = model_type.from_arrays(np.load(io.BytesIO(trees), allow_pickle=False), width=len(plan.names))
+    history = History(None, None)
+    if (path / PAYMENTS).exists():
+        history = History(verified(PAYMENTS), _cache(path / CACHE, _stamp(plan, manifest)))
+    return Contents(manifest.settings, model, history, CardVault(verified(CARD_KEY)))
+
+
+def _sha256(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def _stamp(plan: Plan, manifest: _Manifest) -> bytes:
+    """Ties a cache to the history that it summarises and the engine that wrote it."""
+    return f"{snapshot_stamp(plan)} {manifest.sha256.get(PAYMENTS)}".encode()
+
+
+def _cache(path: Path, stamp: bytes) -> Snapshot | None:
+    """The cache, left on disk until it is used."""
+    try:
+        arrays = np.load(path, allow_pickle=False)
+        if arrays.zip.comment == stamp:
+            return arrays  # type: ignore[no-any-return]
+    except (OSError, ValueError, EOFError, zipfile.BadZipFile):
+        pass
+    return None
+
+
+def _write_arrays(file: IO[bytes], arrays: Mapping[str, NDArray[Any]], *, stamp: bytes = b"") -> None:
+    """As `numpy.savez`, but with one array in memory at a time."""
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.comment = stamp
+        for name in arrays:
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.save(member, arrays[name], allow_pickle=False)
+
+
+@contextmanager
+def _reading(path: Path, name: str) -> Iterator[None]:
+    try:
+        yield
+    except (
+        FileNotFoundError,
+        ValueError,
+        KeyError,
+        EOFError,
+        zipfile.BadZipFile,
+        msgspec.DecodeError,
+    ) as error:
+        cause = "it is missing" if isinstance(error, FileNotFoundError) else str(error).splitlines()[0]
+        raise FolderError(
+            f"The detector in {path} is damaged. {name}: {cause}. Restore it from a copy, or train again."
+        ) from error
+
+
+@contextmanager
+def _created(path: Path) -> Iterator[IO[bytes]]:
+    """A new file that only its owner can read, on the disk before the block ends."""
+    path.parent.mkdir(exist_ok=True)
+    path.touch(0o600)
+    with path.open("wb") as file:
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[Path]:
+    """A folder beside `path` that takes its place once it is complete. The user's own files there are kept."""
+    draft = Path(tempfile.mkdtemp(prefix=f".{path.name}.", dir=path.parent))
+    old = draft.with_name(f"{draft.name}.old")
+    try:
+        yield draft
+        if path.exists():
+            shutil.copytree(path, draft, symlinks=True, dirs_exist_ok=True, ignore=_own_files(path))
+            path.rename(old)
+        draft.rename(path)
+    finally:
+        if old.exists() and not path.exists():
+            old.rename(path)
+        for leftover in (draft, old):
+            shutil.rmtree(leftover, ignore_errors=True)
+
+
+def _own_files(root: Path) -> Any:
+    return lambda folder, names: _OWN_NAMES if Path(folder) == root else ()

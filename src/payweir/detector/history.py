@@ -1,0 +1,54 @@
+"""The training payments, which later payments' features look back on."""
+
+import io
+import logging
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from zipfile import BadZipFile
+
+import polars as pl
+
+from payweir import progress
+from payweir.features import Plan, Snapshot, State, sweep
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class History:
+    parquet: bytes | None
+    """The payments in order of time, or None if they were removed."""
+    cache: Snapshot | None
+    """The engine's state at their end, or None if it has to be rebuilt."""
+
+    @classmethod
+    def of(cls, payments: pl.DataFrame, state: State) -> "History":
+        packed = io.BytesIO()
+        payments.write_parquet(packed)
+        return cls(packed.getvalue(), state.snapshot())
+
+    def state_at_end(self, plan: Plan) -> State:
+        """A state of the caller's own, which has seen all of history."""
+        if self.cache is not None:
+            with suppress(ValueError, KeyError, BadZipFile):  # a damaged cache is only a slower start
+                return State.restore(plan, self.cache)
+        return self._replay(plan, pl.lit(True))
+
+    def state_before(self, plan: Plan, moment: datetime) -> State:
+        """The same, having seen only the payments before `moment`."""
+        return self._replay(plan, pl.col("time") < moment)
+
+    def _replay(self, plan: Plan, wanted: pl.Expr) -> State:
+        state = State(plan)
+        if self.parquet is None:
+            log.warning(
+                "The detector's history was removed, so every account starts as a stranger. "
+                "Put some weeks of earlier payments before the ones that you want scored."
+            )
+            return state
+        payments = pl.scan_parquet(self.parquet).filter(wanted).drop("id").collect()
+        with progress.task("Replaying history", len(payments)) as advance:
+            for block in sweep(state, payments):
+                advance(len(block.rows))
+        return state

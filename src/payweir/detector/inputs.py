@@ -1,0 +1,50 @@
+"""Choosing what a model sees of a table."""
+
+import polars as pl
+
+from payweir.detector.delays import Delays
+from payweir.detector.settings import Inputs
+from payweir.features import Kind, default_features, quoted, schema_of
+from payweir.models import Model
+from payweir.payments import Reading
+
+_CATEGORY_ROLES = (
+    *("category", "channel", "country", "payer_country", "segment", "priority", "message_type"),
+    *("currency", "original_currency"),
+)
+_MOST_CATEGORIES, _RAREST_CATEGORY = 250, 20
+
+
+def choose_inputs(reading: Reading, model: type[Model], delays: Delays | None) -> Inputs:
+    payments, layout = reading.payments, reading.layout
+    columns = {name: kind for name, kind in schema_of(reading).items() if payments[name].count()}
+    described = [name for name in (*_CATEGORY_ROLES, *layout.use) if name in columns]
+    categories = {name: _common_values(payments[name]) for name in described if columns[name] is Kind.TEXT}
+    offered = default_features(
+        columns, entities=layout.entities, report_delay=_duration(delays.median_us) if delays else "7d"
+    )
+    offered += [quoted(name) for name in described if name not in categories or categories[name]]
+    # Payments may be declined in service even if none in the export was.
+    columns["status"] = Kind.TEXT
+    return Inputs(
+        columns=columns, features=model.features(list(dict.fromkeys(offered))), categories=categories
+    )
+
+
+def _common_values(column: pl.Series) -> list[str]:
+    """Most frequent first, ties by first appearance. Rare values stay unknown, so models learn what that means."""
+    counts = column.drop_nulls().to_frame("value").group_by("value", maintain_order=True).len()
+    common = counts.filter(pl.col("len") >= _RAREST_CATEGORY).sort(
+        "len", descending=True, maintain_order=True
+    )
+    return common["value"].head(_MOST_CATEGORIES).cast(pl.String).to_list()
+
+
+def _duration(microseconds: int) -> str:
+    """To the day, or to the hour below two days.
+
+    >>> _duration(7 * 86_400 * 10**6), _duration(0)
+    ('7d', '1h')
+    """
+    hours = max(1, round(microseconds / 3.6e9))
+    return f"{hours}h" if hours < 48 else f"{round(hours / 24)}d"

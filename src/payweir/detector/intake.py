@@ -1,0 +1,55 @@
+"""What stands between payments and a detector: card numbers are hidden, and unfit input is named."""
+
+import logging
+from collections.abc import Collection
+from datetime import datetime, timedelta
+
+import polars as pl
+
+from payweir.detector.settings import Settings, Summary
+from payweir.errors import InputError
+from payweir.features import Plan
+from payweir.payments import OUTCOME_ROLES, ROLES, CardVault
+
+log = logging.getLogger(__name__)
+
+_SHORTEST_GAP = timedelta(hours=1)
+
+
+def without_cards(payments: pl.DataFrame, vault: CardVault) -> pl.DataFrame:
+    return pl.DataFrame([vault.hide(column) for column in payments])
+
+
+def check_columns(payments: pl.DataFrame, plan: Plan, settings: Settings) -> None:
+    """Refuse a table that lacks what the detector learned from, or mixes currencies that it would add up."""
+    if missing := sorted(plan.columns - {*OUTCOME_ROLES, *payments.columns}):
+        name = missing[0]
+        trained_as = ", ".join(settings.layout.columns.get(name, (name,)))
+        remedy = f"Name it with --col {name}=NAME" if name in ROLES else "Add it"
+        raise InputError(
+            f"The detector needs {', '.join(map(repr, missing))}, which the payments lack"
+            + (f" ({name} was {trained_as!r} in training). " if trained_as != name else ". ")
+            + f"{remedy}, or train a detector without it."
+        )
+    if "currency" in payments.columns and "currency" not in settings.inputs.columns:
+        check_one_currency(payments["currency"].drop_nulls().unique().to_list())
+
+
+def check_one_currency(currencies: Collection[str]) -> None:
+    if len(currencies) > 1:
+        raise InputError(
+            f"The payments are in {', '.join(sorted(currencies))}, but the detector was trained without "
+            "currencies and would add them up. Train it on payments with a currency column."
+        )
+
+
+def warn_of_gap(first: datetime, summary: Summary) -> None:
+    """A pause far longer than any in history means that payments are missing."""
+    gap = first - summary.end
+    if gap > max(_SHORTEST_GAP, timedelta(seconds=2 * summary.longest_pause_s)):
+        days = gap / timedelta(days=1)
+        log.warning(
+            f"There is a gap of {f'{days:.1f} days' if days >= 2 else f'{24 * days:.1f} hours'} between the "
+            f"detector's history, which ends at {summary.end:%F %R}, and these payments. Accounts will look "
+            "quieter than they were. Score the payments in between too, or train on a newer export."
+        )

@@ -1,0 +1,56 @@
+"""Scoring one payment at a time."""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+from payweir.detector.intake import check_one_currency, warn_of_gap
+from payweir.detector.settings import Settings
+from payweir.features import Kind, Live, State
+from payweir.models import Model
+from payweir.payments import CardVault, RecordReader
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+class Decision(NamedTuple):
+    id: int | str | None
+    score: float
+    decision: str
+    """release, hold or block."""
+
+
+class Scorer:
+    """Scores payments as they arrive, and remembers each for the next. Use it from one thread at a time."""
+
+    def __init__(self, settings: Settings, model: Model, state: State, vault: CardVault) -> None:
+        columns = settings.inputs.columns
+        self._settings, self._model, self._vault = settings, model, vault
+        self._reader = RecordReader(settings.layout, {"currency", *state.plan.columns})
+        self._texts = [name for name in state.plan.columns if columns[name] is Kind.TEXT and name != "status"]
+        self._engine = Live(state)
+        self._knows_currencies = "currency" in columns
+        self._only_currency: str | None = None
+        self._started = False
+
+    def score(self, payment: Mapping[str, object]) -> Decision:
+        """Score a payment given in the table's names. A field that is left out is null.
+
+        The score equals the one that `Detector.score` gives for the same payments. One that is refused,
+        with an `InputError`, leaves no trace.
+        """
+        record, settings = self._reader.read(payment), self._settings
+        if not self._knows_currencies and (currency := record["currency"]) is not None:
+            check_one_currency({currency, self._only_currency or currency})
+            self._only_currency, record["currency"] = currency, None
+        if not self._started:
+            warn_of_gap(_EPOCH + timedelta(microseconds=record["time"]), settings.summary)
+            self._started = True
+        for name in self._texts:
+            if record[name] is not None:
+                record[name] = self._vault.hide_text(record[name])
+        self._engine.advance(record)
+        score = float(settings.calibration.probability(self._model.raw(self._engine.matrix())[0]))
+        return Decision(
+            record["id"], score, settings.policy.decide(score, record["amount"], record["currency"])
+        )

@@ -1,0 +1,99 @@
+"""Which payments a detector learns from."""
+
+import logging
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from payweir.detector.delays import Delays
+from payweir.errors import TrainingError
+
+log = logging.getLogger(__name__)
+
+FEWEST_OF_A_CLASS = 20
+_MOST_HONEST, _MOST_FRAUDS = 400_000, 100_000
+_HELD_OUT_SHARE = 0.3
+_DAY_US = 86_400 * 1_000_000
+_LONG_FILE_US, _WARM_UP_US = 56 * _DAY_US, 7 * _DAY_US
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Rows of the table, in order of time. A row's weight is the number of payments that it stands for."""
+
+    rows: NDArray[np.int64]
+    labels: NDArray[np.bool_]
+    weights: NDArray[np.float64]
+    held_out_from: int
+    """Where in `rows` the latest part starts, which judges a model fitted to the rest."""
+    frauds: int
+    """Usable frauds, before any sampling."""
+
+    @property
+    def log_odds_shift(self) -> float:
+        return float(np.log(self.weights[self.labels][0] / self.weights[~self.labels][0]))
+
+
+def select(payments: pl.DataFrame, delays: Delays | None, stream: np.random.Generator) -> Selection:
+    """Choose from payments that are in order of time.
+
+    An honest-looking payment is kept with the chance that it would have been reported by now if it were fraud.
+    Young frauds are missing at the same rate, so the mix of classes is right at every age.
+    """
+    if "label" not in payments.columns or not payments["label"].count():
+        raise TrainingError(
+            "The payments have no labels. Name the column that marks fraud with --col label=NAME, "
+            "or give a file of the frauds' ids with --labels FILE."
+        )
+    times = payments["time"].to_physical().to_numpy()
+    frauds, honest = ((payments["label"] == label).fill_null(False).arg_true().to_numpy() for label in (1, 0))
+    _check_enough(len(frauds), len(honest))
+    if delays is not None:
+        honest = honest[stream.random(len(honest)) < delays.maturity(times[honest])]
+        if len(honest) < FEWEST_OF_A_CLASS:
+            raise TrainingError(
+                f"Only {len(honest)} payments are old enough to count as honest, since fraud takes about "
+                f"{delays.median_us / _DAY_US:.1f} days to be reported. Train on a longer period."
+            )
+    warm = np.searchsorted(times, times[0] + _WARM_UP_US)
+    if times[-1] - times[0] >= _LONG_FILE_US and all(_mostly_after(rows, warm) for rows in (frauds, honest)):
+        log.info("The first %d days only warm the features up.", _WARM_UP_US // _DAY_US)
+        frauds, honest = frauds[frauds >= warm], honest[honest >= warm]
+
+    classes = (frauds, _MOST_FRAUDS), (honest, _MOST_HONEST)
+    kept = [stream.choice(rows, min(most, len(rows)), replace=False) for rows, most in classes]
+    rows = np.sort(np.concatenate(kept)).astype(np.int64)
+    labels = np.isin(rows, kept[0])
+    weights = np.where(labels, len(frauds) / len(kept[0]), len(honest) / len(kept[1]))
+    return Selection(rows, labels, weights, _held_out_from(labels), len(frauds))
+
+
+def _check_enough(frauds: int, honest: int) -> None:
+    if not frauds or not honest:
+        raise TrainingError(
+            f"The labels have one class only: {frauds:,} payments are fraud and {honest:,} are not. "
+            "Training needs both: 1 for fraud, and 0 for a payment that was not reported."
+        )
+    if min(frauds, honest) < FEWEST_OF_A_CLASS:
+        raise TrainingError(
+            f"Too few {'frauds' if frauds < honest else 'honest payments'} to learn from: {min(frauds, honest)}. "
+            f"At least {FEWEST_OF_A_CLASS} are needed. Train on a longer period."
+        )
+
+
+def _mostly_after(rows: NDArray[np.uint32], row: np.intp) -> bool:
+    return bool((rows >= row).sum() >= max(0.7 * len(rows), 2 * FEWEST_OF_A_CLASS))
+
+
+def _held_out_from(labels: NDArray[np.bool_]) -> int:
+    """The latest cut that leaves the held-out share of each class after it."""
+    classes = np.flatnonzero(labels), np.flatnonzero(~labels)
+    cut = min(int(places[int((1 - _HELD_OUT_SHARE) * len(places))]) for places in classes)
+    if any((places < cut).sum() < FEWEST_OF_A_CLASS // 4 for places in classes):
+        raise TrainingError(
+            "Frauds and honest payments come from different periods, so a model would learn the date. "
+            "Export both from the same period."
+        )
+    return cut
