@@ -37,10 +37,23 @@ def test_every_option_reaches_the_manifest(retail, tmp_path):
     )
     facts, manifest = json.loads(outcome.out), json.loads((tmp_path / "side/manifest.json").read_text())
     assert manifest["settings"] == {
-        "seed": 0, "payments": None, "accounts": 200, "days": 30, "start": "2030-06-01", "activity": 0.5,
-        "fraud_rate": 0.01, "ring_share": 0.5, "drift": None, "detection_probability": 1, "noise": 1,
-        "label_delay_days": [0.5, 3], "label_jitter_days": 0, "friendly_delay_factor": 2, "paper": True,
-        "merchants_per_account": 0.5, "transfer_share": 0.1,
+        "seed": 0,
+        "payments": None,
+        "accounts": 200,
+        "days": 30,
+        "start": "2030-06-01",
+        "activity": 0.5,
+        "fraud_rate": 0.01,
+        "ring_share": 0.5,
+        "drift": None,
+        "detection_probability": 1,
+        "noise": 1,
+        "label_delay_days": [0.5, 3],
+        "label_jitter_days": 0,
+        "friendly_delay_factor": 2,
+        "paper": True,
+        "merchants_per_account": 0.5,
+        "transfer_share": 0.1,
     }
     assert manifest["content_hash"] == facts["content_hash"]
     assert facts["reported_frauds"] == facts["frauds"] == pl.read_parquet("side/truth.parquet")["truth"].sum()

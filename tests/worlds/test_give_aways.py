@@ -81,7 +81,7 @@ def test_fraud_has_the_same_gaps_and_precision_as_honest_payments(crowded_rows):
 def test_fraudulent_amounts_are_round_as_often_as_honest_ones(crowded_rows):
     rows = crowded_rows.filter(pl.col("scenario").ne_missing("merchant_collusion"), pl.col("amount") > 100)
     shares = rows.group_by(AT_SHOP, "truth").agg((pl.col("amount") % 10 == 0).mean()).sort("channel", "truth")
-    assert shares["amount"].to_list() == pytest.approx([0.7, 0.7, 0.12, 0.12], abs=0.07)
+    assert shares["amount"].to_list() == pytest.approx([0.7, 0.7, 0.12, 0.12], rel=0.25)
 
 
 def test_only_the_paper_lets_a_category_disagree_with_its_shop(crowded_rows, paper_rows):

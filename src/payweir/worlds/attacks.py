@@ -44,7 +44,7 @@ def draw_attacks(
     budgets = apportion(payments, [after - before for before, after in pairwise(earlier)])
     newcomers = newcomers or Newcomers()
 
-    schema = pl.Schema({**traffic.payments.schema, "scenario": pl.String(), "event": pl.Int64()})
+    schema = pl.Schema({**traffic.schema, "scenario": pl.String(), "event": pl.Int64()})
     attacks = pl.DataFrame(schema=schema)
     for number, (phase, budget) in enumerate(zip(phases, budgets, strict=True)):
         shares = apportion(budget, list(phase.weights.values()))

@@ -3,16 +3,14 @@
 import numpy as np
 import polars as pl
 
-from payweir.worlds.attacks import closures
 from payweir.worlds.chance import Integers, Stream
 from payweir.worlds.traffic import Traffic
 
-_PLACE = "\0place"
+_PLACE = "payweir_place"
 
 
-def silenced(traffic: Traffic, attacks: pl.DataFrame) -> Integers:
-    """The numbers of the traffic's rows that never happen, because an attack had closed the account."""
-    closed = closures(attacks)
+def silenced(traffic: Traffic, closed: pl.DataFrame) -> Integers:
+    """The numbers of the traffic's rows that never happen, because their `payer` was `closed` before."""
     rows = traffic.rows_of(closed["payer"])
     theirs = traffic.payments.select("payer", "time")[rows].join(closed, on="payer", maintain_order="left")
     return np.compress((theirs["time"] > theirs["closed"]).to_numpy(), rows)
@@ -23,8 +21,8 @@ def interleave(
 ) -> tuple[pl.LazyFrame, Integers]:
     """Merge `added` into `payments`, which is sorted by time, leaving out its sorted `dropped` rows.
 
-    Among payments with one timestamp, an added one takes a random place. Columns that only `added` has
-    are null in the other rows. Returns the merged table and the row number of each added payment in it.
+    Among payments with one timestamp, an added one takes a random place. Returns the merged table and
+    the row number of each added payment in it.
     """
     first, after = (payments["time"].search_sorted(added["time"], side) for side in ("left", "right"))
     slots = rng.integers(first.to_numpy(), after.to_numpy() + 1)
@@ -34,12 +32,11 @@ def interleave(
     places[order] = slots - np.searchsorted(dropped, slots) + np.arange(added.height)
 
     # Old rows take the odd places, which leaves the even place before each for new ones.
-    new = added[order].with_columns(pl.Series(_PLACE, 2 * slots, pl.UInt32))
+    new = added[order].insert_column(0, pl.Series(_PLACE, 2 * slots, pl.UInt32))
     old = (
         payments.lazy()
         .with_row_index(_PLACE)
         .filter(~pl.col(_PLACE).is_in(pl.Series(dropped, dtype=pl.UInt32).implode()))
         .with_columns(pl.col(_PLACE) * 2 + 1)
-        .match_to_schema(new.schema, missing_columns="insert")
     )
     return old.merge_sorted(new.lazy(), _PLACE).drop(_PLACE), places

@@ -1,10 +1,11 @@
 """What an attacker can learn from a payment table. Scenarios see traffic only through this view."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from typing import Literal
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from payweir.errors import InputError
 from payweir.payments.text import MERCHANT_PREFIX
@@ -20,8 +21,9 @@ HOME = pl.coalesce("payer_country", "country")
 
 _TEXT = ("payer", "payee", "device", "currency", "category", "channel", "country", "payer_country", "segment")
 _TIMES = ("time", "payer_since", "payee_since")
+_TYPES = dict.fromkeys(_TEXT, pl.String()) | dict.fromkeys(_TIMES, TIMESTAMP)
 _SAMPLE_ROWS, _SPARSEST = 100_000, 100
-_HABITS = ("payer", "time", "amount", "currency", "device", "status", "label")
+_SLICE_ROWS = 2**16
 _BUCKETS = 2**20
 _MOST_REDRAWS = 20
 _TYPICAL_DOLLARS = 34
@@ -38,8 +40,12 @@ class Traffic:
     from all their payments, when drawn; everything else comes from an even sample of the table.
     """
 
-    def __init__(self, payments: pl.DataFrame) -> None:
-        self.payments = payments
+    def __init__(
+        self, payments: pl.DataFrame, *, expand: Callable[[pl.DataFrame], pl.DataFrame] = lambda rows: rows
+    ) -> None:
+        """A large table may be compact, with numbers for payers, if `expand` turns its rows into payments."""
+        self.payments, self._expand = payments, expand
+        self.schema = expand(payments.clear()).schema
         self._ordinary = _ordinary_rows(payments)
         self._buckets = _bucket(payments["payer"])
         sample = self._rows(self._ordinary[:: np.clip(len(self._ordinary) // _SAMPLE_ROWS, 1, _SPARSEST)])
@@ -77,10 +83,10 @@ class Traffic:
         fit = wanted.fill_null(True) & pl.struct("payer", group=groups).is_first_distinct()
         for _ in range(_MOST_REDRAWS):
             picks[unfit] = rng.choice(self._ordinary, unfit.sum())
-            unfit = ~self._rows(picks, fit.meta.root_names()).select(fit).to_series().to_numpy()
+            unfit = ~self._rows(picks).select(fit).to_series().to_numpy()
             if not unfit.any():
                 break
-        return self._profile(self._rows(picks))
+        return self._profile(picks)
 
     def amounts(self, manner: Manner, currency: str | None) -> Floats:
         """The sorted amounts of the examples of one manner, in this currency if any are."""
@@ -89,16 +95,20 @@ class Traffic:
         return np.sort(_narrow(examples, alike)["amount"].to_numpy())
 
     def rows_of(self, payers: pl.Series) -> Integers:
-        """The row numbers of all payments by these payers."""
+        """The row numbers of all payments by these payers, given as in the table's own `payer` column."""
         # Comparing small hashes first spares a large table a look-up of each of its ids.
-        names = payers.cast(self.payments.schema["payer"])
         marked = np.zeros(_BUCKETS, np.bool_)
-        marked[_bucket(names)] = True
-        rows = np.flatnonzero(marked.take(self._buckets))
-        return np.compress(self.payments["payer"][rows].is_in(names.implode()).to_numpy(), rows)
+        marked[_bucket(payers)] = True
+        starts = range(0, len(self._buckets), _SLICE_ROWS)
+        rows = np.concatenate(
+            [at + np.flatnonzero(marked.take(self._buckets[at : at + _SLICE_ROWS])) for at in starts]
+        )
+        return np.compress(self.payments["payer"][rows].is_in(payers.implode()).to_numpy(), rows)
 
-    def _profile(self, rows: pl.DataFrame) -> Payers:
-        history = self._rows(self.rows_of(rows["payer"]), _HABITS).filter(_is_ordinary(self.payments))
+    def _profile(self, picks: Integers) -> Payers:
+        rows = self._rows(picks)
+        history = self._rows(self.rows_of(self.payments["payer"][picks])).filter(_is_ordinary(self.payments))
+        history = history.select("payer", "time", "amount", "currency", "device")
         history = history.sort("payer", "time", maintain_order=True)
         spans = history.with_row_index().group_by("payer").agg(first=pl.min("index"), last=pl.max("index"))
         spending = history.group_by("payer", "currency").agg(total=_SIZE.sum(), count=pl.len())
@@ -116,16 +126,12 @@ class Traffic:
             span=facts.select("first", pl.col("last") + 1).to_numpy().astype(np.int64),
         )
 
-    def _rows(self, numbers: Integers, columns: Sequence[str] | None = None) -> pl.DataFrame:
+    def _rows(self, numbers: NDArray[np.integer]) -> pl.DataFrame:
         """These rows, with every column that scenarios use: in one type, and null if the table lacks it."""
-        table = self.payments
-        if columns is not None:
-            table = table.select(name for name in table.columns if name in columns)
-        types = dict.fromkeys(_TEXT, pl.String()) | dict.fromkeys(_TIMES, TIMESTAMP)
-        return table[numbers].with_columns(
-            (pl.col(name) if name in table.columns else pl.lit(None)).cast(dtype).alias(name)
-            for name, dtype in types.items()
-            if columns is None or name in columns
+        return self._expand(self.payments[numbers]).with_columns(
+            (pl.col(name) if name in self.schema else pl.lit(None)).cast(dtype).alias(name)
+            for name, dtype in _TYPES.items()
+            if self.schema.get(name) != dtype
         )
 
     def _with_typical(self, rows: pl.DataFrame) -> pl.DataFrame:
@@ -149,18 +155,18 @@ def _is_ordinary(payments: pl.DataFrame) -> pl.Expr:
     return ordinary
 
 
-def _ordinary_rows(payments: pl.DataFrame) -> Integers:
+def _ordinary_rows(payments: pl.DataFrame) -> NDArray[np.uint32]:
     for name in ("time", "amount", "payer"):
         if name not in payments.columns:
             raise InputError(f"Attacks can only be laid over payments that have a {name!r} column.")
-    rows = np.flatnonzero(payments.select(_is_ordinary(payments).fill_null(False)).to_series().to_numpy())
+    rows = payments.select(_is_ordinary(payments).arg_true()).to_series().to_numpy()
     if not len(rows):
         raise InputError("Attacks need some approved, honest payments that have a payer, but there are none.")
     return rows
 
 
-def _bucket(payers: pl.Series) -> Integers:
-    buckets = payers.to_frame().lazy().select((pl.first().hash() & (_BUCKETS - 1)).cast(pl.Int64))
+def _bucket(payers: pl.Series) -> NDArray[np.uint32]:
+    buckets = payers.to_frame().lazy().select((pl.first().hash() & (_BUCKETS - 1)).cast(pl.UInt32))
     return buckets.collect(engine="streaming").to_series().to_numpy()
 
 

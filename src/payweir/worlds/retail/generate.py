@@ -2,6 +2,7 @@
 
 from dataclasses import asdict
 
+import numpy as np
 import polars as pl
 
 from payweir.worlds import names
@@ -9,6 +10,7 @@ from payweir.worlds.attacks import closures, draw_attacks
 from payweir.worlds.chance import Integers, stream
 from payweir.worlds.newcomers import Newcomers
 from payweir.worlds.overlay import interleave, silenced
+from payweir.worlds.retail.directory import Directory
 from payweir.worlds.retail.honest import HonestTraffic
 from payweir.worlds.retail.labels import report_times
 from payweir.worlds.retail.settings import RetailSettings
@@ -42,7 +44,8 @@ def generate_retail(settings: RetailSettings | None = None) -> World:
         "device": honest.devices_named + 2 * total,
     }
     newcomers = Newcomers(namer, taken)
-    traffic = Traffic(honest.draw(total - frauds, purpose="honest"))
+    directory = Directory.of(honest.accounts.table, honest.merchants.table, namer)
+    traffic = Traffic(honest.draw(total - frauds, purpose="honest"), expand=directory.expand)
     attacks = draw_attacks(
         traffic,
         frauds,
@@ -53,7 +56,7 @@ def generate_retail(settings: RetailSettings | None = None) -> World:
         paper=settings.paper,
     )
     attacks = attacks.with_columns(report_times(attacks, settings))
-    rows, ids = _merge(honest, traffic, attacks, settings.seed)
+    rows, ids = _merge(honest, traffic, directory, attacks, settings.seed)
 
     involved = pl.concat([attacks["payer"], attacks["payee"]])
     customers = honest.accounts.table.with_columns(role=pl.lit("customer"))
@@ -69,16 +72,25 @@ def generate_retail(settings: RetailSettings | None = None) -> World:
 
 
 def _merge(
-    honest: HonestTraffic, traffic: Traffic, attacks: pl.DataFrame, seed: int
+    honest: HonestTraffic, traffic: Traffic, directory: Directory, attacks: pl.DataFrame, seed: int
 ) -> tuple[pl.LazyFrame, Integers]:
     """The finished payment table, and the id that each of the attacks' payments has in it."""
-    dropped = silenced(traffic, attacks)
-    added = attacks.drop("scenario", "event")
+    closed = directory.payers.select("payer").with_row_index().join(closures(attacks), on="payer")
+    dropped = silenced(traffic, closed.select("closed", payer="index"))
+    directory, added = directory.admit(attacks)
     if len(dropped):
         # Other customers make up for the closed accounts, so that the count of rows stays exact.
-        refill = honest.draw(len(dropped), purpose="refill", without=closures(attacks)["payer"])
-        added = pl.concat([added, refill], how="diagonal")
-    rows, places = interleave(traffic.payments, added, dropped=dropped, rng=stream(seed, "ties"))
+        is_closed = np.zeros(honest.accounts.count, np.bool_)
+        is_closed[closed["index"].to_numpy()] = True
+        added = added.vstack(honest.draw(len(dropped), purpose="refill", without=is_closed))
+    compact, places = interleave(traffic.payments, added, dropped=dropped, rng=stream(seed, "ties"))
+    rows = compact.map_batches(
+        directory.expand,
+        schema=traffic.schema,
+        streamable=True,
+        predicate_pushdown=False,
+        projection_pushdown=False,
+    )
     rows = rows.with_row_index("id").with_columns(pl.col("id").cast(pl.Int64), _AS_TEXT, _LABEL)
     return rows.select(_COLUMNS), places[: attacks.height]
 

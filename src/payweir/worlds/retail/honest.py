@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from payweir import progress
 from payweir.errors import InputError
-from payweir.worlds.chance import Integers, stream
+from payweir.worlds.chance import Flags, Integers, stream
 from payweir.worlds.clock import DAY
 from payweir.worlds.names import Namer
 from payweir.worlds.retail.population import TICKETS_PER_ACCOUNT, Accounts, Merchants
@@ -26,7 +26,7 @@ class HonestTraffic:
         self._settings = settings
         self.merchants = Merchants(settings, namer)
         self.accounts = Accounts(settings, self.merchants, namer)
-        self._spending = Spending(settings, self.accounts, self.merchants, namer)
+        self._spending = Spending(settings, self.accounts, self.merchants)
         self.devices_named = 2 * self.accounts.count
         """Serial numbers in use: two phones an account, and one set aside for each payment drawn."""
 
@@ -35,11 +35,11 @@ class HonestTraffic:
         account_days = self._open_tickets(self.accounts.tickets).sum() / TICKETS_PER_ACCOUNT
         return int(stream(self._settings.seed, "count").poisson(account_days * self._settings.activity))
 
-    def draw(self, count: int, *, purpose: str, without: pl.Series | None = None) -> pl.DataFrame:
-        """Exactly `count` payments in order of time, none by the payers named in `without`."""
+    def draw(self, count: int, *, purpose: str, without: Flags | None = None) -> pl.DataFrame:
+        """Exactly `count` compact payments in order of time, none by the accounts flagged in `without`."""
         tickets = self.accounts.tickets
         if without is not None:
-            tickets = tickets[~self.accounts.table["account"].is_in(without.implode()).to_numpy()[tickets]]
+            tickets = tickets[~without[tickets]]
         open_tickets = self._open_tickets(tickets)
         if not open_tickets.any():
             raise InputError("Fraud has closed every account. Add accounts, or lower the fraud rate.")

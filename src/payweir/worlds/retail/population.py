@@ -65,6 +65,7 @@ class Accounts:
         """Each account, repeated by how often it pays."""
 
         segment = weighted(rng, vocabulary.SEGMENT_SHARE, count)
+        self.country = _countries(rng, count, domestic_share=0.82)
         self.log_amount = rng.normal(vocabulary.SEGMENT_LOG_AMOUNT[segment], 0.3).astype(np.float32)
         self.usual_second = rng.normal(14 * HOUR, 3.5 * HOUR, count).astype(np.int32)
         self.favourites = rng.choice(merchants.tickets, count * FAVOURITES)
@@ -76,7 +77,7 @@ class Accounts:
             {
                 "account": namer("account", np.arange(count)),
                 "since": _midnights(self.opening_day, settings),
-                "country": words(COUNTRY, _countries(rng, count, domestic_share=0.82)),
+                "country": words(COUNTRY, self.country),
                 "segment": words(SEGMENT, segment),
             }
         )

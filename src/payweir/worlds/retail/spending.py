@@ -6,11 +6,10 @@ from numpy.typing import NDArray
 
 from payweir.worlds.chance import Flags, Floats, Integers, Stream, weighted
 from payweir.worlds.clock import DAY, timestamps
-from payweir.worlds.names import Namer
 from payweir.worlds.retail import vocabulary
 from payweir.worlds.retail.population import CONTACTS, FAVOURITES, Accounts, LookAlikes, Merchants
 from payweir.worlds.retail.settings import RetailSettings
-from payweir.worlds.retail.vocabulary import CATEGORY, CHANNEL, COUNTRY, TRANSFER_CATEGORY, words
+from payweir.worlds.retail.vocabulary import CHANNEL, COUNTRY, TRANSFER_CATEGORY, words
 
 Codes = NDArray[np.uint8]
 
@@ -18,42 +17,32 @@ Codes = NDArray[np.uint8]
 class Spending:
     """A payer is a position among the accounts; a payee is one among the merchants, then the accounts."""
 
-    def __init__(
-        self, settings: RetailSettings, accounts: Accounts, merchants: Merchants, namer: Namer
-    ) -> None:
-        self._settings, self._accounts, self._merchants, self._namer = settings, accounts, merchants, namer
+    def __init__(self, settings: RetailSettings, accounts: Accounts, merchants: Merchants) -> None:
+        self._settings, self._accounts, self._merchants = settings, accounts, merchants
         self._look_alikes = LookAlikes(settings)
-        self._payers = accounts.table.select(
-            payer="account", payer_country="country", segment="segment", payer_since="since"
-        )
-        self._names = pl.concat([merchants.table["merchant"], accounts.table["account"]], rechunk=True)
-        self._opened = settings.period[0] + DAY * np.concatenate(
-            [merchants.opening_day, accounts.opening_day]
-        )
-        self._phones = namer("device", np.arange(accounts.count)).extend_constant(None, 1).shift().rechunk()
-        """No device, and then each account's first one."""
+        self._opening_day = np.concatenate([merchants.opening_day, accounts.opening_day], dtype=np.int32)
         self._stand_in = np.concatenate([merchants.stand_in, merchants.count + accounts.stand_in])
 
     def payments(self, rng: Stream, payer: Integers, time: Integers, first_serial: int) -> pl.DataFrame:
-        """One payment for each payer and time. One-off devices are numbered from `first_serial`."""
-        rows = self._payers[payer]
+        """A compact payment for each payer and time. One-off devices are numbered from `first_serial`."""
         transfer = rng.random(len(payer)) < self._settings.transfer_share
         payee = self._payees(rng, payer, time, transfer)
         category = self._merchants.category.take(payee, mode="clip")
         category[transfer] = TRANSFER_CATEGORY
         online = rng.random(len(payer)) < vocabulary.ONLINE_SHARE.take(category)
-        home = rows["payer_country"].to_physical().to_numpy()
-        country = online * self._merchants.country.take(payee, mode="clip") + ~online * home
+        country = online * self._merchants.country.take(payee, mode="clip")
+        country += ~online * self._accounts.country.take(payer)
         self._travel(country, payer, time, transfer)
-        return rows.with_columns(
-            time=timestamps(time),
-            payee=self._names[payee],
-            amount=pl.Series(self._amounts(rng, payer, category, transfer)),
-            device=self._devices(rng, payer, time, online, transfer, first_serial),
-            category=words(CATEGORY, category),
-            channel=words(CHANNEL, online + np.uint8(2) * transfer),
-            country=words(COUNTRY, country),
-            payee_since=timestamps(self._opened[payee]),
+        return pl.DataFrame(
+            {
+                "time": timestamps(time),
+                "amount": self._amounts(rng, payer, category, transfer),
+                "channel": words(CHANNEL, online + np.uint8(2) * transfer),
+                "country": words(COUNTRY, country),
+                "payer": payer.astype(np.uint32),
+                "payee": payee.astype(np.uint32),
+                "device": self._devices(rng, payer, time, online, transfer, first_serial),
+            }
         )
 
     def _payees(self, rng: Stream, payer: Integers, time: Integers, transfer: Flags) -> Integers:
@@ -65,7 +54,7 @@ class Spending:
         rows = np.flatnonzero(transfer)
         contact = payer[rows] * CONTACTS + rng.integers(CONTACTS, size=len(rows))
         payee[rows] = merchants.count + accounts.contacts[contact]
-        rows = np.flatnonzero(self._opened[payee] > time)
+        rows = np.flatnonzero(self._opening_day[payee] > (time - self._settings.period[0]) // DAY)
         payee[rows] = self._stand_in[payee[rows]]
         return payee
 
@@ -95,16 +84,17 @@ class Spending:
 
     def _devices(
         self, rng: Stream, payer: Integers, time: Integers, online: Flags, transfer: Flags, first_serial: int
-    ) -> pl.Series:
-        phones, remote = self._look_alikes, online | transfer
-        position = remote * (1 + phones.device[payer])
-        rows = np.flatnonzero(phones.changes_phone[payer] & remote)
+    ) -> NDArray[np.uint32]:
+        phones = self._look_alikes
+        serial = phones.device[payer].astype(np.uint32)
+        rows = np.flatnonzero(phones.changes_phone[payer])
         rows = rows[time[rows] >= phones.new_phone_at[payer[rows]]]
-        one_offs = np.flatnonzero(online & (rng.random(len(payer)) < 0.02 * self._settings.noise))
-        position[rows] = len(self._phones) + np.arange(len(rows))
-        position[one_offs] = len(self._phones) + len(rows) + np.arange(len(one_offs))
-        serials = np.concatenate([self._accounts.count + payer[rows], first_serial + one_offs])
-        return pl.concat([self._phones, self._namer("device", serials)], rechunk=False).gather(position)
+        serial[rows] = self._accounts.count + payer[rows]
+        rows = np.flatnonzero(online & (rng.random(len(payer)) < 0.02 * self._settings.noise))
+        serial[rows] = first_serial + rows
+        serial += 1
+        serial *= online | transfer
+        return serial
 
 
 def _nearest(amounts: Floats, steps: Floats) -> Floats:
