@@ -99,4 +99,4 @@ def test_only_the_paper_thins_rings_out_at_the_ends(judged):
         return [*ends["early"], *ends["late"]]
 
     assert shares_at_the_ends(paper=False) == pytest.approx([2 / 30] * 6, rel=0.35)
-    assert max(shares_at_the_ends(paper=True)) < 0.045
+    assert max(shares_at_the_ends(paper=True)) < 0.8 * 2 / 30

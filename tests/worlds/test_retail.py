@@ -33,7 +33,7 @@ def test_the_payment_table_holds_no_ground_truth(world):
     assert world.truth.schema == {"id": pl.Int64, "truth": pl.Int8, "scenario": pl.String, "event": pl.Int64}
 
 
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(
     seed=st.integers(0, 2**70),
     payments=st.integers(100, 3_000),

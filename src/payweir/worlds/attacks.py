@@ -82,7 +82,7 @@ def _fill(name: str, stage: Stage, budget: int, *, within: tuple[float, float]) 
     played = found = 0
     for _ in range(_MOST_BATCHES):
         rows_per_event = max(found, 1) / played if played else scenario.rows_per_event
-        events = math.ceil(1.25 * (budget - found) / max(rows_per_event, 0.1)) + 4
+        events = math.ceil(1.4 * (budget - found) / max(rows_per_event, 0.1)) + 4
         rows = disguise(scenario.play(stage, events), stage).filter(on_stage)
         batches.append(rows.with_columns(scenario=pl.lit(name), event=pl.col("event") + played))
         played, found = played + events, found + rows.height

@@ -46,9 +46,11 @@ class Traffic:
         """A large table may be compact, with numbers for payers, if `expand` turns its rows into payments."""
         self.payments, self._expand = payments, expand
         self.schema = expand(payments.clear()).schema
-        self._ordinary = _ordinary_rows(payments)
-        self._buckets = _bucket(payments["payer"])
-        sample = self._rows(self._ordinary[:: np.clip(len(self._ordinary) // _SAMPLE_ROWS, 1, _SPARSEST)])
+        self._odd_rows = _odd_rows(payments)
+        self._ordinary_count = payments.height - len(self._odd_rows)
+        self._buckets = [_bucket(part["payer"]) for part in payments.iter_slices(_SLICE_ROWS)]
+        stride = np.clip(self._ordinary_count // _SAMPLE_ROWS, 1, _SPARSEST)
+        sample = self._rows(self._ordinary(np.arange(0, self._ordinary_count, stride)))
         self._typical = sample.group_by("currency").agg(typical=_SIZE.mean().round().cast(pl.Int64))
         self.sample = self._with_typical(sample).with_columns(excess=_SIZE - pl.col("typical"))
 
@@ -65,9 +67,8 @@ class Traffic:
         """Real payments of each manner; where the table has none, its other payments stand in."""
         self.domestic: str | None = self.sample.select(HOME.drop_nulls().mode().sort().first()).item()
         countries = self.sample.select(pl.col("country").unique().sort())
-        self.abroad = _narrow(countries, countries["country"].ne_missing(pl.Series([self.domestic])))[
-            "country"
-        ]
+        is_abroad = countries["country"].ne_missing(pl.Series([self.domestic], dtype=pl.String))
+        self.abroad = _narrow(countries, is_abroad)["country"]
 
     def draw_payers(
         self, rng: Stream, count: int, *, wanted: pl.Expr, apart: Integers | None = None
@@ -82,7 +83,7 @@ class Traffic:
         groups = pl.Series(np.arange(count) if apart is None else apart)
         fit = wanted.fill_null(True) & pl.struct("payer", group=groups).is_first_distinct()
         for _ in range(_MOST_REDRAWS):
-            picks[unfit] = rng.choice(self._ordinary, unfit.sum())
+            picks[unfit] = self._ordinary(rng.integers(self._ordinary_count, size=unfit.sum()))
             unfit = ~self._rows(picks).select(fit).to_series().to_numpy()
             if not unfit.any():
                 break
@@ -99,10 +100,8 @@ class Traffic:
         # Comparing small hashes first spares a large table a look-up of each of its ids.
         marked = np.zeros(_BUCKETS, np.bool_)
         marked[_bucket(payers)] = True
-        starts = range(0, len(self._buckets), _SLICE_ROWS)
-        rows = np.concatenate(
-            [at + np.flatnonzero(marked.take(self._buckets[at : at + _SLICE_ROWS])) for at in starts]
-        )
+        hits = (np.flatnonzero(marked.take(buckets)) for buckets in self._buckets)
+        rows = np.concatenate([part * _SLICE_ROWS + hit for part, hit in enumerate(hits)])
         return np.compress(self.payments["payer"][rows].is_in(payers.implode()).to_numpy(), rows)
 
     def _profile(self, picks: Integers) -> Payers:
@@ -126,7 +125,12 @@ class Traffic:
             span=facts.select("first", pl.col("last") + 1).to_numpy().astype(np.int64),
         )
 
-    def _rows(self, numbers: NDArray[np.integer]) -> pl.DataFrame:
+    def _ordinary(self, positions: Integers) -> Integers:
+        """The row numbers of the ordinary payments at these positions among them."""
+        ordinary_before = self._odd_rows - np.arange(len(self._odd_rows))
+        return positions + np.searchsorted(ordinary_before, positions, side="right")
+
+    def _rows(self, numbers: Integers) -> pl.DataFrame:
         """These rows, with every column that scenarios use: in one type, and null if the table lacks it."""
         return self._expand(self.payments[numbers]).with_columns(
             (pl.col(name) if name in self.schema else pl.lit(None)).cast(dtype).alias(name)
@@ -155,19 +159,19 @@ def _is_ordinary(payments: pl.DataFrame) -> pl.Expr:
     return ordinary
 
 
-def _ordinary_rows(payments: pl.DataFrame) -> NDArray[np.uint32]:
+def _odd_rows(payments: pl.DataFrame) -> Integers:
+    """The numbers of the rows that teach nothing."""
     for name in ("time", "amount", "payer"):
         if name not in payments.columns:
             raise InputError(f"Attacks can only be laid over payments that have a {name!r} column.")
-    rows = payments.select(_is_ordinary(payments).arg_true()).to_series().to_numpy()
-    if not len(rows):
+    rows = payments.select(_is_ordinary(payments).ne_missing(True).arg_true()).to_series()
+    if len(rows) == payments.height:
         raise InputError("Attacks need some approved, honest payments that have a payer, but there are none.")
-    return rows
+    return rows.cast(pl.Int64).to_numpy()
 
 
 def _bucket(payers: pl.Series) -> NDArray[np.uint32]:
-    buckets = payers.to_frame().lazy().select((pl.first().hash() & (_BUCKETS - 1)).cast(pl.UInt32))
-    return buckets.collect(engine="streaming").to_series().to_numpy()
+    return np.asarray(payers.hash().to_numpy() & (_BUCKETS - 1), np.uint32)
 
 
 def _narrow(rows: pl.DataFrame, keep: pl.Series) -> pl.DataFrame:

@@ -22,18 +22,15 @@ class World:
         rows: pl.LazyFrame,
         size: int,
         frauds: pl.DataFrame,
-        accounts: pl.DataFrame,
-        merchants: pl.DataFrame,
+        accounts: pl.LazyFrame,
+        merchants: pl.LazyFrame,
     ) -> None:
         self.name, self.settings, self.size = name, settings, size
         self.rows = rows
         """The payments as a query, which can be written to a file without holding all their text."""
         self.frauds = frauds
         """The id, scenario, event and label of each fraudulent payment, reported or not."""
-        self.accounts = accounts
-        """Each account, with its since, country, segment and true role."""
-        self.merchants = merchants
-        """Each merchant, with its category, country and since."""
+        self._accounts, self._merchants = accounts, merchants
 
     @cached_property
     def payments(self) -> pl.DataFrame:
@@ -49,6 +46,16 @@ class World:
         return rows.select(
             "id", pl.col("event").is_not_null().cast(pl.Int8).alias("truth"), "scenario", "event"
         )
+
+    @cached_property
+    def accounts(self) -> pl.DataFrame:
+        """Each account, with its since, country, segment and true role."""
+        return self._accounts.collect()
+
+    @cached_property
+    def merchants(self) -> pl.DataFrame:
+        """Each merchant, with its category, country and since."""
+        return self._merchants.collect()
 
     @cached_property
     def edges(self) -> pl.DataFrame:
@@ -71,6 +78,6 @@ class World:
             "frauds": self.frauds.height,
             "reported_frauds": int(self.frauds["label"].sum()),
             "events": self.frauds["event"].n_unique(),
-            "accounts": self.accounts.height,
-            "merchants": self.merchants.height,
+            "accounts": self._accounts.select(pl.len()).collect().item(),
+            "merchants": self._merchants.select(pl.len()).collect().item(),
         }

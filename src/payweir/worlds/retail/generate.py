@@ -95,7 +95,7 @@ def _merge(
     return rows.select(_COLUMNS), places[: attacks.height]
 
 
-def _register(honest: pl.DataFrame, created: list[pl.DataFrame], involved: pl.Series) -> pl.DataFrame:
+def _register(honest: pl.DataFrame, created: list[pl.DataFrame], involved: pl.Series) -> pl.LazyFrame:
     """The honest entities, and those made by attacks that took part in a payment."""
-    kept = (table.filter(pl.first().is_in(involved.implode())) for table in created)
-    return pl.concat([honest.with_columns(_AS_TEXT), *kept])
+    kept = (table.lazy().filter(pl.first().is_in(involved.implode())) for table in created)
+    return pl.concat([honest.lazy().with_columns(_AS_TEXT), *kept])
