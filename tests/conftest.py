@@ -1,10 +1,13 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import polars as pl
 import pytest
 from hypothesis import settings
 
+import payweir
 from payweir.cli.app import main
+from payweir.worlds import RetailSettings, generate_retail
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -36,3 +39,26 @@ def shared():
     if not folder.is_dir():
         pytest.skip("needs the outside data in ../shared")
     return folder
+
+
+@pytest.fixture(scope="session")
+def world():
+    """A small month of payments with quick reports, so that known fraud matters."""
+    generated = generate_retail(RetailSettings(seed=3, payments=12_000, fraud_rate=0.03)).payments
+    delay = pl.duration(hours=pl.int_range(pl.len()) % 60)
+    return generated.with_columns(label_time=pl.when(pl.col("label") == 1).then(pl.col("time") + delay))
+
+
+@pytest.fixture(scope="session")
+def past(world):
+    return world[:9000]
+
+
+@pytest.fixture(scope="session")
+def later(world):
+    return world[9000:]
+
+
+@pytest.fixture(scope="session")
+def detector(past):
+    return payweir.train(past)

@@ -19,7 +19,9 @@ class Calibration(msgspec.Struct, frozen=True):
 
     def probability(self, raw: Any) -> Any:
         """Of one raw score, or of an array of them."""
-        return _CERTAINTY + (1 - 2 * _CERTAINTY) / (1 + np.exp(-(self.slope * raw + self.intercept)))
+        return _CERTAINTY + (1 - 2 * _CERTAINTY) * np.exp(
+            -np.logaddexp(0.0, -self.slope * raw - self.intercept)
+        )
 
     @classmethod
     def fit(

@@ -15,7 +15,7 @@ from payweir.detector import folder
 from payweir.detector.intake import check_columns, warn_of_gap, without_cards
 from payweir.detector.scorer import Scorer
 from payweir.features import Plan, State, sweep
-from payweir.payments import ReadOptions, Source, read_payments
+from payweir.payments import Reading, ReadOptions, Source, read_payments
 
 log = logging.getLogger(__name__)
 
@@ -31,11 +31,12 @@ class Detector(folder.Contents):
         history's end, it continues from there. Otherwise only the history before its first payment is used.
         """
         settings = self.settings
-        table = read_payments(payments, settings.layout, compact=True, **options).payments
+        reading = read_payments(payments, settings.layout, compact=True, **options)
+        table = reading.payments
         check_columns(table, self._plan, settings)
         raw = np.empty(len(table))
         if len(table):
-            state = self._state_for(table)
+            state = self._state_for(reading)
             with progress.task("Scoring", len(table)) as advance:
                 for block in sweep(state, without_cards(table.drop("id"), self.vault)):
                     raw[block.rows] = self.model.raw(block.matrix())
@@ -65,9 +66,15 @@ class Detector(folder.Contents):
     def _plan(self) -> Plan:
         return self.settings.inputs.plan()
 
-    def _state_for(self, payments: pl.DataFrame) -> State:
-        first, summary = payments.select(pl.col("time").min()).item(), self.settings.summary
-        if first >= summary.end:
+    def _state_for(self, reading: Reading) -> State:
+        payments, summary = reading.payments, self.settings.summary
+        first = payments.select(pl.col("time").min()).item()
+        overlaps = first < summary.end
+        if first == summary.end and not reading.numbered:  # as when two daily exports share a day
+            overlaps = self.history.repeats(
+                self.vault.hide(payments["id"].filter(payments["time"] == first)), first
+            )
+        if not overlaps:
             warn_of_gap(first, summary)
             return self.history.state_at_end(self._plan)
         log.info(

@@ -15,6 +15,7 @@ from typing import IO, Any
 
 import msgspec
 import numpy as np
+from numpy.lib.npyio import NpzFile
 from numpy.typing import NDArray
 
 from payweir.detector.history import History
@@ -77,9 +78,9 @@ def write(contents: Contents, plan: Plan, path: Path) -> None:
         for name, data in files.items():
             with _created(draft / name) as file:
                 file.write(data)
-        if contents.history.cache is not None:
+        if PAYMENTS in files:
             with _created(draft / CACHE) as file:
-                _write_arrays(file, contents.history.cache, stamp=_stamp(plan, manifest))
+                _write_arrays(file, contents.history.snapshot(plan), stamp=_stamp(plan, manifest))
 
 
 def read(path: Path) -> Contents:
@@ -125,12 +126,10 @@ def _stamp(plan: Plan, manifest: _Manifest) -> bytes:
 def _cache(path: Path, stamp: bytes) -> Snapshot | None:
     """The cache, left on disk until it is used."""
     try:
-        arrays = np.load(path, allow_pickle=False)
-        if arrays.zip.comment == stamp:
-            return arrays  # type: ignore[no-any-return]
-    except (OSError, ValueError, EOFError, zipfile.BadZipFile):
-        pass
-    return None
+        arrays = NpzFile(path)
+    except (OSError, zipfile.BadZipFile):
+        return None
+    return arrays if arrays.zip is not None and arrays.zip.comment == stamp else None
 
 
 def _write_arrays(file: IO[bytes], arrays: Mapping[str, NDArray[Any]], *, stamp: bytes = b"") -> None:

@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class History:
     parquet: bytes | None
-    """The payments in order of time, or None if they were removed."""
+    """The payments in order of time, without ids if those were row numbers; None if they were removed."""
     cache: Snapshot | None
     """The engine's state at their end, or None if it has to be rebuilt."""
 
@@ -39,6 +39,17 @@ class History:
         """The same, having seen only the payments before `moment`."""
         return self._replay(plan, pl.col("time") < moment)
 
+    def repeats(self, ids: pl.Series, moment: datetime) -> bool:
+        """Whether any of these payments is one of history's at that moment."""
+        if self.parquet is None or "id" not in (payments := pl.scan_parquet(self.parquet)).collect_schema():
+            return False
+        known = pl.col("id").cast(pl.String).is_in(ids.cast(pl.String).implode())
+        return not payments.filter(pl.col("time") == moment, known).select("id").collect().is_empty()
+
+    def snapshot(self, plan: Plan) -> Snapshot:
+        """The cache to save. One that came from disk is checked, and rebuilt if need be."""
+        return self.cache if isinstance(self.cache, dict) else self.state_at_end(plan).snapshot()
+
     def _replay(self, plan: Plan, wanted: pl.Expr) -> State:
         state = State(plan)
         if self.parquet is None:
@@ -47,7 +58,7 @@ class History:
                 "Put some weeks of earlier payments before the ones that you want scored."
             )
             return state
-        payments = pl.scan_parquet(self.parquet).filter(wanted).drop("id").collect()
+        payments = pl.scan_parquet(self.parquet).filter(wanted).drop("id", strict=False).collect()
         with progress.task("Replaying history", len(payments)) as advance:
             for block in sweep(state, payments):
                 advance(len(block.rows))

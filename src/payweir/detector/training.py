@@ -57,7 +57,7 @@ def train(
             "payment counts as too young to have been reported. Give a label_time column, or --label-delay."
         )
     inputs = choose_inputs(reading, model_type, delays)
-    examples, history = _sweep(table, inputs.plan(), selection)
+    examples, history = _sweep(table.drop("id") if reading.numbered else table, inputs.plan(), selection)
     trial = Trial.run(model_type, examples, selection, table, seed=seed)
     policy = wishes.policy(trial.curve, days=trial.days, medians=median_amounts(table))
     summary = Summary(

@@ -21,6 +21,8 @@ _BLOCK_BYTES = 64 * 2**20
 """Registers take about this much memory, whatever the table's length."""
 _FEWEST_THREADED_ROWS = 4096
 
+Share = Callable[[Sequence[Callable[[], None]]], None]
+
 
 @dataclass(frozen=True)
 class Block:
@@ -32,6 +34,16 @@ class Block:
     """A row for each feature, with NaN for null."""
     places: Integers
     """Where the payments are in `values`, which also holds fraud reports."""
+    _share: Share
+
+    def copy_to(self, columns: Floats) -> None:
+        """Write each feature into its row of `columns`, which has a place for every payment of the table."""
+        rows, places = _as_slice(self.rows), _as_slice(self.places)
+
+        def copy(feature: int) -> None:
+            columns[feature, rows] = self.values[feature, places]
+
+        self._share([partial(copy, feature) for feature in range(len(columns))])
 
     def matrix(self, picked: NDArray[np.bool_] | slice = slice(None)) -> NDArray[np.float32]:
         """A row for each picked payment, as models take it."""
@@ -64,14 +76,19 @@ def sweep(state: State, payments: pl.DataFrame, *, block_rows: int | None = None
             if machine is None or count > room:
                 room = count + (count - len(part)) * 2
                 machine = Machine(state, room)
-            machine.reserve(count)
             share = partial(_share, pool, threads if count >= _FEWEST_THREADED_ROWS else 1)
+            share([partial(memory.reserve, count) for memory in state.memories])
+            machine.bind_state()
             columns = zip(plan.inputs, events.iter_columns(), strict=True)
             share([partial(_load, machine, registers, column) for (_, registers), column in columns])
             for first, last in pairwise(plan.stages):
                 share([partial(machine.run, step, step + 1, count) for step in range(first, last)])
             state.clock = events.item(-1, 0)
-            yield Block(rows, machine.features, places)
+            yield Block(rows, machine.features, places, share)
+
+
+def _as_slice(places: Integers) -> Integers | slice:
+    return slice(places[0], places[-1] + 1) if np.all(np.diff(places) == 1) else places
 
 
 def _share(pool: ThreadPoolExecutor, threads: int, jobs: Sequence[Callable[[], None]]) -> None:

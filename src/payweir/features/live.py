@@ -71,7 +71,9 @@ class Live:
 
     def _run(self, inputs: list[Any]) -> None:
         if self._room == 0:
-            self._machine.reserve(_RESERVED_ROWS)
+            for memory in self.state.memories:
+                memory.reserve(_RESERVED_ROWS)
+            self._machine.bind_state()
             self._room = _RESERVED_ROWS
         self._room -= 1
         self._numbers[:] = [inputs[place] for place in self._number_places]  # None becomes NaN

@@ -54,9 +54,8 @@ class Machine:
             self._bound[register] = array
             self._table[register] = array.__array_interface__["data"][0], len(array)
 
-    def reserve(self, rows: int) -> None:
-        """Make room in the state for the next `rows` rows. No more may run before the next call."""
-        self._state.reserve(rows)
+    def bind_state(self) -> None:
+        """Follow the state's arrays. A driver calls this after reserving room in them, and runs no more rows."""
         for first, arrays in self._kept:
             for place, array in enumerate(arrays):
                 self.bind(first + place, array)

@@ -26,7 +26,7 @@ class Memory(ABC):
 
     @abstractmethod
     def reserve(self, rows: int) -> None:
-        """Make sure that `rows` more rows fit, whatever they hold."""
+        """Make room for `rows` more rows, and give back what expired windows held. Arrays may move."""
 
     @abstractmethod
     def is_sound(self) -> bool:

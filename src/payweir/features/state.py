@@ -39,12 +39,7 @@ class State:
         """A heap."""
         self.reports_filed = 0
         self.memory_of = memories_of(plan)
-        self._memories = list(dict.fromkeys(self.memory_of.values()))
-
-    def reserve(self, rows: int) -> None:
-        """Make room for `rows` more rows, and give back what expired windows held. Arrays may move."""
-        for memory in self._memories:
-            memory.reserve(rows)
+        self.memories = list(dict.fromkeys(self.memory_of.values()))
 
     def file_report(self, known_at: float, inputs: list[Any]) -> None:
         """Schedule the report that the payment with these inputs was fraud."""
@@ -54,7 +49,7 @@ class State:
 
     @property
     def nbytes(self) -> int:
-        return sum(array.nbytes for memory in self._memories for array in memory.arrays)
+        return sum(array.nbytes for memory in self.memories for array in memory.arrays)
 
     def snapshot(self) -> dict[str, Array]:
         """The state as plain arrays. They are views: save or restore them before it advances again."""
@@ -62,7 +57,7 @@ class State:
         header = msgspec.msgpack.encode(_Header(self.salt.tolist(), clock, self.reports, self.reports_filed))
         return {"header": np.frombuffer(header, np.uint8)} | {
             f"{number}.{place}": array
-            for number, memory in enumerate(self._memories)
+            for number, memory in enumerate(self.memories)
             for place, array in enumerate(memory.in_use())
         }
 
@@ -73,7 +68,7 @@ class State:
         header = msgspec.msgpack.decode(snapshot["header"].tobytes(), type=_Header)
         state.salt[:], state.reports, state.reports_filed = header.salt, header.reports, header.reports_filed
         state.clock = -np.inf if header.clock is None else header.clock
-        for number, memory in enumerate(state._memories):
+        for number, memory in enumerate(state.memories):
             memory.arrays = [
                 np.array(snapshot[f"{number}.{place}"], empty.dtype)
                 for place, empty in enumerate(memory.arrays)

@@ -33,13 +33,9 @@ def compute_features(
         reading = read_payments(payments, only=needed, **options)
     table, plan = reading.payments, compile_features(expressions, schema_of(reading))
     values = np.empty((len(plan.names), len(table)))
-    in_order = table["time"].is_sorted()
     with progress.task("Computing features", len(table)) as advance:
         for block in sweep(State(plan), table):
-            rows = slice(block.rows[0], block.rows[-1] + 1) if in_order else block.rows
-            places = block.places if plan.reads_reports else slice(len(block.rows))
-            for column, computed in zip(values, block.values, strict=True):
-                column[rows] = computed[places]
+            block.copy_to(values)
             advance(len(block.rows))
     columns = (
         pl.Series(name, column, nan_to_null=True) for name, column in zip(plan.names, values, strict=True)

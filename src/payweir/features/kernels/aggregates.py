@@ -41,7 +41,7 @@ def _counts(rows: Rows, row: int) -> bool:
     return rows.own[row] != NO_KEY and not np.isnan(rows.values[row])
 
 
-@routine
+@inline
 def sweep_ever(statistic: int, rows: Rows, state: Floats) -> None:
     """A key's state is one summary."""
     width = width_of(statistic)
@@ -60,7 +60,7 @@ def _faded(statistic: int, state: Floats, at: int, now: float, span: float) -> t
     return fade(statistic, summary, (now - state[at]) / span) if summary[0] > 0 else NOTHING
 
 
-@routine
+@inline
 def sweep_fading(statistic: int, span: float, rows: Rows, state: Floats) -> None:
     """A key's state is the time of its latest value, and its summary as it stood then."""
     width = width_of(statistic)
@@ -97,7 +97,7 @@ def _expire(width: int, before: float, state: Floats, leaving: Floats, top: int)
     return top
 
 
-@routine
+@inline
 def _close_block(statistic: int, state: Floats, arrived: Floats, used: int, leaving: Floats) -> int:
     width, top = width_of(statistic), 0
     for entry in range(used - ARRIVAL, -1, -ARRIVAL):
@@ -113,7 +113,7 @@ def _close_block(statistic: int, state: Floats, arrived: Floats, used: int, leav
     return top
 
 
-@routine
+@inline
 def sweep_window(
     statistic: int, span: float, rows: Rows, state: Floats, arrived: Floats, leaving: Floats, marks: Integers
 ) -> None:

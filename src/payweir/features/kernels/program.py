@@ -10,6 +10,7 @@ from payweir.features.kernels import aggregates, keys
 from payweir.features.kernels.arithmetic import calculate
 from payweir.features.kernels.arrays import Floats, Integers, Words
 from payweir.features.kernels.intrinsics import floats, integers, octets, words
+from payweir.features.kernels.summaries import Statistic
 from payweir.jit import inline, kernel
 
 
@@ -42,7 +43,7 @@ INSTRUCTION = np.dtype(
 
 
 @inline
-def _aggregate(step: Any, buffers: Integers, size: int) -> None:
+def _aggregate(step: Any, statistic: int, buffers: Integers, size: int) -> None:
     inputs, outputs, kept = step.inputs, step.outputs, step.kept
     rows = aggregates.Rows(
         size,
@@ -54,13 +55,13 @@ def _aggregate(step: Any, buffers: Integers, size: int) -> None:
     )
     state = floats(buffers, kept[0])
     if step.code == Code.EVER:
-        aggregates.sweep_ever(step.mode, rows, state)
+        aggregates.sweep_ever(statistic, rows, state)
     elif step.code == Code.FADING:
-        aggregates.sweep_fading(step.mode, step.span, rows, state)
+        aggregates.sweep_fading(statistic, step.span, rows, state)
     else:
         first, second, marks = floats(buffers, kept[1]), floats(buffers, kept[2]), integers(buffers, kept[3])
         if step.code == Code.WINDOW:
-            aggregates.sweep_window(step.mode, step.span, rows, state, first, second, marks)
+            aggregates.sweep_window(statistic, step.span, rows, state, first, second, marks)
         else:
             aggregates.sweep_distinct(
                 step.span, rows, integers(buffers, inputs[4]), state, first, second, marks
@@ -69,14 +70,20 @@ def _aggregate(step: Any, buffers: Integers, size: int) -> None:
 
 @kernel
 def execute(program: NDArray[Any], buffers: Integers, salt: Words, start: int, stop: int, rows: int) -> None:
-    """Run `program[start:stop]` over `rows` rows. Nothing checks bounds here: `Machine` reserves the room."""
+    """Run `program[start:stop]` over `rows` rows. Nothing checks bounds here: the drivers reserve the room."""
     for number in range(start, stop):
         step = program[number]
         left, right, out = step.inputs[0], step.inputs[1], step.outputs[0]
         if step.code == Code.CALCULATE:
             calculate(step.mode, floats(buffers, left), floats(buffers, right), floats(buffers, out), rows)
         elif step.code >= Code.EVER:
-            _aggregate(step, buffers, rows)
+            # With a constant statistic, the loops lose their branches. These are the frequent ones.
+            if step.mode == Statistic.COUNT:
+                _aggregate(step, Statistic.COUNT.value, buffers, rows)
+            elif step.mode == Statistic.SUM:
+                _aggregate(step, Statistic.SUM.value, buffers, rows)
+            else:
+                _aggregate(step, step.mode, buffers, rows)
         elif step.code == Code.SLOTS:
             index, count = words(buffers, step.kept[0]), integers(buffers, step.kept[1])
             keys.find_slots(words(buffers, left), step.mode != 0, index, count, integers(buffers, out), rows)

@@ -1,0 +1,45 @@
+import numpy as np
+import polars as pl
+import pytest
+
+from payweir.detector.delays import Delays
+from payweir.detector.selection import select
+
+DAY = 86_400 * 10**6
+
+
+def export(days, rows, fraud_rate):
+    """Reports take 5 to 25 days, evenly. Those that were still to come at the end are not in the export."""
+    rng = np.random.default_rng(0)
+    time = np.sort(rng.integers(days * DAY, size=rows))
+    reported = time + rng.integers(5 * DAY, 25 * DAY, size=rows)
+    known = pl.Series((rng.random(rows) < fraud_rate) & (reported < days * DAY))
+    frame = pl.DataFrame(
+        {"time": time, "label": known.cast(pl.Int8), "label_time": pl.Series(reported).set(~known, None)}
+    )
+    return frame.cast(dict.fromkeys(("time", "label_time"), pl.Datetime("us", "UTC")))
+
+
+def test_delays_are_learned_without_the_bias_of_recent_frauds():
+    delays = Delays.of(export(30, 40_000, 0.5))
+    ages = np.array([2, 10, 15, 20, 28])
+    assert delays.maturity(30 * DAY - ages * DAY) == pytest.approx([0, 0.25, 0.5, 0.75, 1], abs=0.03)
+    assert delays.median_us / DAY == pytest.approx(15, abs=0.5)
+
+
+def test_the_fraud_rate_of_the_selection_is_right_at_every_age():
+    payments = export(40, 200_000, 0.02)
+    selection = select(payments, Delays.of(payments), np.random.default_rng(0))
+    days = payments["time"].to_physical().to_numpy()[selection.rows] / DAY
+    assert days.max() < 35
+    for start, end in ((0, 15), (15, 25), (25, 35)):
+        assert selection.labels[(days >= start) & (days < end)].mean() == pytest.approx(0.02, rel=0.15)
+
+
+def test_a_long_files_first_week_is_warm_up_and_weights_stand_for_what_was_left_out():
+    payments = export(100, 700_000, 0.01).drop("label_time")
+    selection = select(payments, None, np.random.default_rng(0))
+    usable = payments.filter(pl.col("time").to_physical() >= 7 * DAY + pl.col("time").to_physical().min())
+    assert len(selection.rows) < len(usable)
+    assert selection.weights.sum() == pytest.approx(len(usable))
+    assert selection.weights[selection.labels].sum() == usable["label"].sum()
