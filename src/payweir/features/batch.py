@@ -21,12 +21,10 @@ _BLOCK_BYTES = 64 * 2**20
 """Registers take about this much memory, whatever the table's length."""
 _FEWEST_THREADED_ROWS = 4096
 
-Share = Callable[[Sequence[Callable[[], None]]], None]
-
 
 @dataclass(frozen=True)
 class Block:
-    """The features of some payments. The arrays are reused: take what you need before the next block."""
+    """The features of some payments."""
 
     rows: Integers
     """Where the payments are in the table."""
@@ -34,16 +32,12 @@ class Block:
     """A row for each feature, with NaN for null."""
     places: Integers
     """Where the payments are in `values`, which also holds fraud reports."""
-    _share: Share
 
-    def copy_to(self, columns: Floats) -> None:
-        """Write each feature into its row of `columns`, which has a place for every payment of the table."""
-        rows, places = _as_slice(self.rows), _as_slice(self.places)
-
-        def copy(feature: int) -> None:
-            columns[feature, rows] = self.values[feature, places]
-
-        self._share([partial(copy, feature) for feature in range(len(columns))])
+    def frame(self, names: Sequence[str]) -> pl.DataFrame:
+        """A column for each feature."""
+        columns = (pl.Series(name, row, nan_to_null=True) for name, row in zip(names, self.values, strict=True))
+        frame = pl.DataFrame(columns)
+        return frame if len(frame) == len(self.rows) else frame[self.places]
 
     def matrix(self, picked: NDArray[np.bool_] | slice = slice(None)) -> NDArray[np.float32]:
         """A row for each picked payment, as models take it."""
@@ -76,19 +70,14 @@ def sweep(state: State, payments: pl.DataFrame, *, block_rows: int | None = None
             if machine is None or count > room:
                 room = count + (count - len(part)) * 2
                 machine = Machine(state, room)
+            features = machine.new_features(count)
             share = partial(_share, pool, threads if count >= _FEWEST_THREADED_ROWS else 1)
-            share([partial(memory.reserve, count) for memory in state.memories])
-            machine.bind_state()
             columns = zip(plan.inputs, events.iter_columns(), strict=True)
             share([partial(_load, machine, registers, column) for (_, registers), column in columns])
             for first, last in pairwise(plan.stages):
-                share([partial(machine.run, step, step + 1, count) for step in range(first, last)])
+                share([partial(_run, machine, step, count) for step in range(first, last)])
             state.clock = events.item(-1, 0)
-            yield Block(rows, machine.features, places, share)
-
-
-def _as_slice(places: Integers) -> Integers | slice:
-    return slice(places[0], places[-1] + 1) if np.all(np.diff(places) == 1) else places
+            yield Block(rows, features, places)
 
 
 def _share(pool: ThreadPoolExecutor, threads: int, jobs: Sequence[Callable[[], None]]) -> None:
@@ -105,6 +94,11 @@ def _share(pool: ThreadPoolExecutor, threads: int, jobs: Sequence[Callable[[], N
     finally:
         for helper in helpers:
             helper.result()
+
+
+def _run(machine: Machine, step: int, rows: int) -> None:
+    machine.reserve(step, rows)
+    machine.run(step, step + 1, rows)
 
 
 def _load(machine: Machine, registers: tuple[Register, ...], column: pl.Series) -> None:

@@ -38,6 +38,7 @@ class Live:
         for at, place in enumerate(self._text_places):
             self._machine.bind(plan.inputs[place][1][0], self._offsets[at : at + 2])
         self._hold_text(1024)
+        self._features = self._machine.new_features(1)
         self._only_row = np.zeros(1, np.int64)
         self._matrix = np.zeros((1, len(plan.outputs)), np.float32)
 
@@ -62,18 +63,17 @@ class Live:
         state.clock = now
         if state.plan.reads_reports and payment.get("label_time") is not None:
             state.file_report(payment["label_time"], inputs)
-        return self._machine.features[:, 0]
+        return self._features[:, 0]
 
     def matrix(self) -> NDArray[np.float32]:
         """The latest payment's features, as models take them. The array is reused."""
-        transpose(self._machine.features, self._only_row, self._matrix)
+        transpose(self._features, self._only_row, self._matrix)
         return self._matrix
 
     def _run(self, inputs: list[Any]) -> None:
         if self._room == 0:
-            for memory in self.state.memories:
-                memory.reserve(_RESERVED_ROWS)
-            self._machine.bind_state()
+            for step in range(self._steps):
+                self._machine.reserve(step, _RESERVED_ROWS)
             self._room = _RESERVED_ROWS
         self._room -= 1
         self._numbers[:] = [inputs[place] for place in self._number_places]  # None becomes NaN

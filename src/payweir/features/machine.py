@@ -3,7 +3,7 @@
 import numpy as np
 
 from payweir.features.kernels.program import INSTRUCTION, Code, execute
-from payweir.features.memory import Array
+from payweir.features.memory import Array, Memory, allocate
 from payweir.features.plan import Register
 from payweir.features.state import State
 
@@ -17,48 +17,54 @@ class Machine:
         plan = state.plan
         self._state = state
         self._program = np.zeros(len(plan.steps), INSTRUCTION)
-        self._kept: list[tuple[int, list[Array]]] = []
+        self._first_buffer: dict[Memory, int] = {}
         buffers = plan.registers
+        for memory in state.memories:
+            self._first_buffer[memory] = buffers
+            buffers += len(memory.arrays)
         for instruction, step in zip(self._program, plan.steps, strict=True):
             instruction["code"], instruction["mode"], instruction["span"] = step.code, step.mode, step.span
             instruction["inputs"][: len(step.inputs)] = step.inputs
             instruction["outputs"][: len(step.outputs)] = step.outputs
             if step in state.memory_of:
-                arrays = state.memory_of[step].arrays
-                instruction["kept"][: len(arrays)] = range(buffers, buffers + len(arrays))
-                self._kept.append((buffers, arrays))
-                buffers += len(arrays)
-        self._table = np.zeros((buffers, 2), np.int64)
+                instruction["kept"] = self._first_buffer[state.memory_of[step]] + np.arange(4)
+        self._table = np.zeros(buffers, np.int64)
         self._bound: dict[int, Array] = {}  # keeps alive whatever the table points at
 
-        self.features = np.empty((len(plan.outputs), rows))
-        """The results of the latest run: a row of this array for each feature."""
-        for register, row in zip(plan.outputs, self.features, strict=True):
-            self.bind(register, row)
         for number, register in plan.constants:
             self.bind(register, np.full(rows, number, np.float64))
         widths = {
             register: 2 * rows if step.code in _FINGERPRINTS else rows
             for step in plan.steps
             for register in step.outputs
-            if register not in self._bound
+            if register not in plan.outputs
         }
-        scratch, start = np.empty(sum(widths.values())), 0
+        scratch, start = allocate(sum(widths.values())), 0
         for register, width in widths.items():
             self.bind(register, scratch[start : start + width])
             start += width
+
+    def new_features(self, rows: int) -> Array:
+        """Give the array that results go to from now on: a row of it for each feature."""
+        outputs = self._state.plan.outputs
+        features = allocate(len(outputs) * rows).reshape(-1, rows)
+        for register, row in zip(outputs, features, strict=True):
+            self.bind(register, row)
+        return features
 
     def bind(self, register: Register, array: Array) -> None:
         """Point a register at a contiguous array."""
         if self._bound.get(register) is not array:
             self._bound[register] = array
-            self._table[register] = array.__array_interface__["data"][0], len(array)
+            self._table[register] = array.__array_interface__["data"][0]
 
-    def bind_state(self) -> None:
-        """Follow the state's arrays. A driver calls this after reserving room in them, and runs no more rows."""
-        for first, arrays in self._kept:
-            for place, array in enumerate(arrays):
-                self.bind(first + place, array)
+    def reserve(self, step: int, rows: int) -> None:
+        """Make room for a step's next `rows` rows. It may run no more than that before the next call."""
+        owner = self._state.plan.steps[step]
+        if (memory := self._state.memory_of.get(owner)) is not None and not owner.only_looks_up:
+            memory.reserve(rows)
+            for place, array in enumerate(memory.arrays, self._first_buffer[memory]):
+                self.bind(place, array)
 
     def run(self, start: int, stop: int, rows: int) -> None:
         """Run some of the plan's steps on the first `rows` rows of the registers."""

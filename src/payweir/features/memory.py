@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+import pyarrow as pa
+from numpy.typing import DTypeLike, NDArray
 
 from payweir.features.kernels import keys
 from payweir.features.kernels.aggregates import ARRIVAL
@@ -15,8 +16,14 @@ from payweir.features.plan import Plan, Register, Step
 
 Array = NDArray[Any]
 
-_GROWTH = 1.5
+_INDEX_GROWTH = 1.7
+_GROWTH = 3  # the spare room is never touched, so the system lends no memory for it
 _FULLEST = 0.75
+
+
+def allocate(size: int, dtype: DTypeLike = np.float64) -> Array:
+    """An array of anything, from Arrow's pool. That reuses freed pages, whose first touch would cost more than a run."""
+    return np.frombuffer(pa.allocate_buffer(size * np.dtype(dtype).itemsize), dtype)
 
 
 class Memory(ABC):
@@ -38,7 +45,7 @@ class Memory(ABC):
 
 class _Index(Memory):
     def __init__(self) -> None:
-        self.arrays = [np.zeros(2, np.uint64), np.zeros(1, np.int64)]
+        self.arrays = [np.zeros(2, np.uint64), np.array([0, 2], np.int64)]
 
     @property
     def slots(self) -> int:
@@ -47,16 +54,17 @@ class _Index(Memory):
     def reserve(self, rows: int) -> None:
         needed = (self.slots + rows) / _FULLEST
         if 2 * needed > len(self.arrays[0]):
-            larger = np.zeros(2 * int(needed * _GROWTH), np.uint64)
+            larger = allocate(2 * int(needed * _INDEX_GROWTH), np.uint64)
+            larger[:] = 0
             keys.rehash(self.arrays[0], larger)
-            self.arrays[0] = larger
+            self.arrays[0], self.arrays[1][1] = larger, len(larger)
 
     def is_sound(self) -> bool:
-        index, count = self.arrays
-        if count.shape != (1,) or index.ndim != 1 or len(index) % 2:
+        index, marks = self.arrays
+        if marks.shape != (2,) or index.shape != (marks[1],) or len(index) % 2:
             return False
         slots = index[1::2].astype(np.uint32)
-        return bool(np.count_nonzero(index[::2]) == count[0] and np.all(slots <= count[0]))
+        return bool(np.count_nonzero(index[::2]) == marks[0] and np.all(slots <= marks[0]))
 
 
 class _Keyed(Memory):
@@ -66,7 +74,7 @@ class _Keyed(Memory):
         self.arrays, self._index, self._stride = [np.zeros(0)], index, stride
 
     def reserve(self, rows: int) -> None:
-        self.arrays[0] = _fitted(self.arrays[0], self._used, self._used + rows * self._stride)
+        self.arrays[0] = _zeroed(self.arrays[0], self._used + rows * self._stride)
 
     def in_use(self) -> list[Array]:
         return [self.arrays[0][: self._used]]
@@ -115,7 +123,7 @@ class _Distinct(_Keyed):
     def reserve(self, rows: int) -> None:
         super().reserve(rows)
         _, uses, queue, marks = self.arrays
-        self.arrays[1] = _fitted(uses, self._pairs.slots, self._pairs.slots + rows)
+        self.arrays[1] = _zeroed(uses, self._pairs.slots + rows)
         if 2 * marks[1] > marks[0]:  # most of the queue has left the window
             queue, marks[:] = queue[marks[1] : marks[0]].copy(), (marks[0] - marks[1], 0)
         self.arrays[2] = _fitted(queue, marks[0], marks[0] + rows * ARRIVAL)
@@ -143,13 +151,21 @@ def _entries_fit(entries: Array, size: int, *indexes: _Index) -> bool:
 
 
 def _fitted(array: Array, used: int, needed: int) -> Array:
-    """`array`, or its first `used` items in a new one if it is too small or mostly idle."""
-    if needed <= len(array) <= 4 * needed:
+    """An array of `needed` items that starts with the `used` ones. It moves only if cramped or mostly idle."""
+    whole = array.base if isinstance(array.base, np.ndarray) else array
+    if not needed <= len(whole) <= 2 * _GROWTH * needed:
+        whole = allocate(needed * _GROWTH)
+        whole[:used] = array[:used]
+    return whole[:needed]
+
+
+def _zeroed(array: Array, needed: int) -> Array:
+    """`array`, extended with zeros to at least `needed` items."""
+    if needed <= len(array):
         return array
-    fresh = np.zeros(int(needed * _GROWTH))
-    kept = array[:used]
-    fresh[: len(kept)] = kept
-    return fresh
+    longer = _fitted(array, len(array), needed)
+    longer[len(array) :] = 0
+    return longer
 
 
 def memories_of(plan: Plan) -> dict[Step, Memory]:
@@ -158,7 +174,7 @@ def memories_of(plan: Plan) -> dict[Step, Memory]:
     indexes: dict[Register, _Index] = {}
     for step in plan.steps:
         if step.code is Code.SLOTS:
-            memories[step] = indexes[step.outputs[0]] = _Index() if step.mode else indexes[step.inputs[1]]
+            memories[step] = indexes[step.outputs[0]] = indexes[step.inputs[1]] if step.only_looks_up else _Index()
         elif step.code >= Code.EVER:
             memories[step] = _memory_for(step, indexes)
     return memories

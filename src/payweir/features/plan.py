@@ -53,6 +53,11 @@ class Step:
     inputs: tuple[Register, ...]
     outputs: tuple[Register, ...]
 
+    @property
+    def only_looks_up(self) -> bool:
+        """It reads another step's index."""
+        return self.code is Code.SLOTS and not self.mode
+
 
 @dataclass(frozen=True)
 class Plan:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import lru_cache
 
 from payweir.errors import ExpressionError, InputError
 from payweir.payments import mask_cards, parse_duration
@@ -75,6 +76,7 @@ def quoted(column: str) -> str:
     return column if plain else f"`{column.replace('`', '``')}`"
 
 
+@lru_cache(maxsize=1024)
 def parse(source: str) -> Node:
     """Parse one expression, or raise an error that points at the mistake."""
     if len(source) > MAX_LENGTH:

@@ -32,15 +32,18 @@ def compute_features(
         needed = {"currency", *OUTCOME_ROLES}.union(*map(names_in, expressions))
         reading = read_payments(payments, only=needed, **options)
     table, plan = reading.payments, compile_features(expressions, schema_of(reading))
-    values = np.empty((len(plan.names), len(table)))
+    parts, rows = [pl.DataFrame(schema=dict.fromkeys(plan.names, pl.Float64))], []
     with progress.task("Computing features", len(table)) as advance:
         for block in sweep(State(plan), table):
-            block.copy_to(values)
+            parts.append(block.frame(plan.names))
+            rows.append(block.rows)
             advance(len(block.rows))
-    columns = (
-        pl.Series(name, column, nan_to_null=True) for name, column in zip(plan.names, values, strict=True)
-    )
-    return pl.DataFrame([table["id"], *columns])
+    features = pl.concat(parts, rechunk=False)
+    if not table["time"].is_sorted():
+        places = np.empty(len(table), np.int64)
+        places[np.concatenate(rows)] = np.arange(len(table))
+        features = features[places]
+    return pl.DataFrame([table["id"], *features])
 
 
 def schema_of(reading: Reading) -> dict[str, Kind]:

@@ -1,4 +1,4 @@
-"""Names for the arrays that routines take."""
+"""Names for what routines take: arrays, or inside `execute` bare pointers that are indexed like them."""
 
 import numpy as np
 from numpy.typing import NDArray

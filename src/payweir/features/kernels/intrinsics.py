@@ -16,46 +16,41 @@ def _intrinsic(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _viewer(item: Any) -> Callable[..., Any]:
-    """Makes `view(table, row)`: the array of `item`s whose address and length are in that row of the table."""
-    array = types.Array(item, 1, "C")
+    """Makes `view(addresses, i)`: a pointer to `item`s, indexed like an array but with less work."""
+    pointer = types.CPointer(item)
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        table = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        entry = builder.gep(table, [builder.mul(arguments[1], _I64(2))])
-        address, length = builder.load(entry), builder.load(builder.gep(entry, [_I64(1)]))
-        view, size = context.make_array(array)(context, builder), _I64(item.bitwidth // 8)
-        data = builder.inttoptr(address, view.data.type)
-        context.populate_array(view, data=data, shape=[length], strides=[size], itemsize=size, meminfo=None)
-        return view._getvalue()
+        addresses = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        address = builder.load(builder.gep(addresses, [arguments[1]]))
+        return builder.inttoptr(address, context.get_value_type(pointer))
 
-    return _intrinsic(lambda _typing, table, _row: (array(table, types.int64), emit))
+    return _intrinsic(lambda _typing, addresses, _i: (pointer(addresses, types.int64), emit))
 
 
 floats, integers, words, octets = map(_viewer, (types.float64, types.int64, types.uint64, types.uint8))
 
 
 @_intrinsic
-def prefetch(_typing: Any, array: Any, index: Any) -> Any:
-    """Start loading `array[index]` into the cache. An index out of range is harmless."""
+def prefetch(_typing: Any, pointer: Any, index: Any) -> Any:
+    """Start loading `pointer[index]` into the cache. An index out of range is harmless."""
 
-    def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
-        data = context.make_array(array)(context, builder, arguments[0]).data
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        address = builder.bitcast(builder.gep(arguments[0], [arguments[1]]), cgutils.voidptr_t)
         signature = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _I32, _I32, _I32])
         function = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
         for_writing, keep_close, as_data = _I32(1), _I32(3), _I32(1)
         builder.call(function, [address, for_writing, keep_close, as_data])
 
-    return types.none(array, types.int64), emit
+    return types.none(pointer, types.int64), emit
 
 
 @_intrinsic
 def word_at(_typing: Any, text: Any, index: Any) -> Any:
     """The eight bytes from `text[index]` on, as one number."""
 
-    def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        data = context.make_array(text)(context, builder, arguments[0]).data
-        return builder.load(builder.bitcast(builder.gep(data, [arguments[1]]), _I64.as_pointer()), align=1)
+    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        address = builder.gep(arguments[0], [arguments[1]])
+        return builder.load(builder.bitcast(address, _I64.as_pointer()), align=1)
 
     return types.uint64(text, types.int64), emit
 

@@ -98,33 +98,37 @@ def same(left: Words, right: Words, out: Floats, rows: int) -> None:
 
 
 @inline
-def _home(index: Words, first: np.uint64) -> int:
-    return 2 * np.int64(wide_product(first, np.uint64(len(index) // 2))[0])  # type: ignore[return-value]
+def _home(size: int, first: np.uint64) -> int:
+    return 2 * np.int64(wide_product(first, np.uint64(size // 2))[0])  # type: ignore[return-value]
 
 
 @inline
-def _find(index: Words, first: np.uint64, second: np.uint64) -> int:
+def _find(index: Words, size: int, first: np.uint64, second: np.uint64) -> int:
     """Where the fingerprint is, or the free entry where it belongs."""
-    at = _home(index, first)
+    at = _home(size, first)
     while index[at] != 0 and (index[at] != first or index[at + 1] ^ second > _SLOT_BITS):
-        at = at + 2 if at + 2 < len(index) else 0
+        at = at + 2 if at + 2 < size else 0
     return at
 
 
 @routine
-def find_slots(keys: Words, add: bool, index: Words, count: Integers, slots: Integers, rows: int) -> None:
-    """Look up each key's slot. New keys are numbered from 1 if `add`, and are otherwise `UNSEEN`."""
+def find_slots(keys: Words, add: bool, index: Words, marks: Integers, slots: Integers, rows: int) -> None:
+    """Look up each key's slot. New keys are numbered from 1 if `add`, and are otherwise `UNSEEN`.
+
+    `marks` holds the number of keys, and the index's length.
+    """
+    size = marks[1]
     for row in range(rows):
         if row + LOOK_AHEAD < rows:
-            prefetch(index, _home(index, keys[2 * (row + LOOK_AHEAD)]))
+            prefetch(index, _home(size, keys[2 * (row + LOOK_AHEAD)]))
         first, second = keys[2 * row], keys[2 * row + 1]
         if first == 0:
             slots[row] = NO_KEY
             continue
-        at = _find(index, first, second)
+        at = _find(index, size, first, second)
         if add and index[at] == 0:
-            count[0] += 1
-            index[at], index[at + 1] = first, second & ~_SLOT_BITS | np.uint64(count[0])
+            marks[0] += 1
+            index[at], index[at + 1] = first, second & ~_SLOT_BITS | np.uint64(marks[0])
         slots[row] = index[at + 1] & _SLOT_BITS
 
 
@@ -133,5 +137,5 @@ def rehash(old: Words, new: Words) -> None:
     """Copy an index into a larger, empty one."""
     for entry in range(0, len(old), 2):
         if old[entry] != 0:
-            at = _find(new, old[entry], old[entry + 1])
+            at = _find(new, len(new), old[entry], old[entry + 1])
             new[at], new[at + 1] = old[entry], old[entry + 1]

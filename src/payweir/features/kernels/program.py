@@ -22,7 +22,7 @@ class Code(IntEnum):
     NUMBER = auto()  # number -> fingerprint
     JOIN = auto()  # right is needed; left, right -> fingerprint
     SAME = auto()  # left, right -> number
-    SLOTS = auto()  # add new keys; fingerprint -> slot [index, count]
+    SLOTS = auto()  # add new keys; fingerprint -> slot [index, marks]
     EVER = auto()  # statistic; time, asked, own, value -> count, value, spread [state]
     FADING = auto()  # the same
     WINDOW = auto()  # the same, with [state, arrived, leaving, marks]
@@ -39,7 +39,7 @@ INSTRUCTION = np.dtype(
         ("kept", "i4", 4),
     ]
 )
-"""Inputs, outputs and kept state are rows of the buffer table, which holds each array's address and length."""
+"""Inputs, outputs and kept state are places in `buffers`, which holds the address of each array."""
 
 
 @inline
@@ -85,8 +85,8 @@ def execute(program: NDArray[Any], buffers: Integers, salt: Words, start: int, s
             else:
                 _aggregate(step, step.mode, buffers, rows)
         elif step.code == Code.SLOTS:
-            index, count = words(buffers, step.kept[0]), integers(buffers, step.kept[1])
-            keys.find_slots(words(buffers, left), step.mode != 0, index, count, integers(buffers, out), rows)
+            index, marks = words(buffers, step.kept[0]), integers(buffers, step.kept[1])
+            keys.find_slots(words(buffers, left), step.mode != 0, index, marks, integers(buffers, out), rows)
         elif step.code == Code.TEXT:
             keys.fingerprint_text(
                 integers(buffers, left), octets(buffers, right), salt, words(buffers, out), rows
