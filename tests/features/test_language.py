@@ -130,7 +130,9 @@ def test_an_expression_past_the_limits_is_refused(expression):
         compute_features(PAYMENTS, expression)
 
 
-WORDS = "count sum distinct if log payer all amount of where among frauds as not 1h ~ 3 'x' ( ( ) ) , , + - == ="
+WORDS = (
+    "count sum distinct if log payer all amount of where among frauds as not 1h ~ 3 'x' ( ( ) ) , , + - == ="
+)
 
 
 @settings(max_examples=500)

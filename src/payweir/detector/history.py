@@ -25,7 +25,7 @@ class History:
     @classmethod
     def of(cls, payments: pl.DataFrame, state: State) -> "History":
         packed = io.BytesIO()
-        payments.write_parquet(packed)
+        payments.write_parquet(packed, compression_level=1)
         return cls(packed.getvalue(), state.snapshot())
 
     def state_at_end(self, plan: Plan) -> State:

@@ -35,7 +35,9 @@ class Block:
 
     def frame(self, names: Sequence[str]) -> pl.DataFrame:
         """A column for each feature."""
-        columns = (pl.Series(name, row, nan_to_null=True) for name, row in zip(names, self.values, strict=True))
+        columns = (
+            pl.Series(name, row, nan_to_null=True) for name, row in zip(names, self.values, strict=True)
+        )
         frame = pl.DataFrame(columns)
         return frame if len(frame) == len(self.rows) else frame[self.places]
 

@@ -174,7 +174,9 @@ def memories_of(plan: Plan) -> dict[Step, Memory]:
     indexes: dict[Register, _Index] = {}
     for step in plan.steps:
         if step.code is Code.SLOTS:
-            memories[step] = indexes[step.outputs[0]] = indexes[step.inputs[1]] if step.only_looks_up else _Index()
+            memories[step] = indexes[step.outputs[0]] = (
+                indexes[step.inputs[1]] if step.only_looks_up else _Index()
+            )
         elif step.code >= Code.EVER:
             memories[step] = _memory_for(step, indexes)
     return memories

@@ -44,7 +44,7 @@ def _write_json_lines(rows: pl.LazyFrame, path: Path) -> None:
 
 WRITERS: dict[str, Callable[[pl.LazyFrame, Path], object]] = {
     ".csv": _write_csv,
-    ".parquet": lambda rows, path: rows.sink_parquet(path),
+    ".parquet": lambda rows, path: rows.sink_parquet(path, compression_level=1),
     ".jsonl": _write_json_lines,
     ".ndjson": _write_json_lines,
 }
