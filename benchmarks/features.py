@@ -107,10 +107,8 @@ def main() -> None:
                 got[name].to_numpy().astype(float), wanted[name], rtol=1e-4, atol=1e-4, equal_nan=True
             )
             assert close.mean() > 0.999, f"{peer} computes another {name}"
-        our_s, peer_s = best_seconds(ours, compute, turns=2)
-        print(
-            f"{peer:7} {len(payments) / peer_s:>10,.0f} rows/s; payweir {len(payments) / our_s:,.0f} ({peer_s / our_s:.1f}x)"
-        )
+        our_rate, peer_rate = (len(payments) / seconds for seconds in best_seconds(ours, compute, turns=2))
+        print(f"{peer:7} {peer_rate:>10,.0f} rows/s; payweir {our_rate:,.0f} ({our_rate / peer_rate:.1f}x)")
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ _FULLEST = 0.75
 
 
 def allocate(size: int, dtype: DTypeLike = np.float64) -> Array:
-    """An array of anything, from Arrow's pool. That reuses freed pages, whose first touch would cost more than a run."""
+    """An unfilled array from Arrow's pool, which reuses pages: touching fresh ones costs more than a run."""
     return np.frombuffer(pa.allocate_buffer(size * np.dtype(dtype).itemsize), dtype)
 
 
