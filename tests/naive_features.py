@@ -13,6 +13,7 @@ class Aggregate:
     key: tuple[str, ...]
     seconds: int | None = None
     fading: bool = False
+    completed: bool = False
     filed_under: tuple[str, ...] | None = None
     among: str | None = None
     above: float | None = None
@@ -21,7 +22,9 @@ class Aggregate:
     def __str__(self):
         parts = ["+".join(self.key) + (f" as {'+'.join(self.filed_under)}" if self.filed_under else "")]
         parts += [self.column] * (self.function == "distinct")
-        parts += [f"{'~' * self.fading}{self.seconds}s"] * (self.seconds is not None)
+        parts += [f"{'~' * self.fading}{'last ' * self.completed}{self.seconds}s"] * (
+            self.seconds is not None
+        )
         parts += [f"among={self.among}"] * (self.among is not None)
         parts += [f"where=amount > {self.above}"] * (self.above is not None)
         return f"{self.function}({', '.join(parts)})"
@@ -35,6 +38,13 @@ def column(aggregate, payments):
         for place, row in enumerate(order)
     }
     return [values[row] for row in range(len(payments))]
+
+
+def _reaches(aggregate, time, now):
+    if aggregate.seconds is None or aggregate.fading:
+        return True
+    span = aggregate.seconds * SECOND
+    return time // span == now // span - 1 if aggregate.completed else time >= now - span
 
 
 def _seen(aggregate, payment, earlier):
@@ -53,7 +63,7 @@ def _seen(aggregate, payment, earlier):
         (time, other)
         for time, other in seen
         if [other[name] for name in aggregate.filed_under or aggregate.key] == wanted
-        and (aggregate.seconds is None or aggregate.fading or time >= now - aggregate.seconds * SECOND)
+        and _reaches(aggregate, time, now)
         and (aggregate.above is None or other["amount"] > aggregate.above)
         and (not of_money or other["currency"] == payment["currency"])
     ]

@@ -51,11 +51,13 @@ def aggregate(draw):
             (("payer", "payee"), ("payee", "payer")),
         ])
     )  # fmt: skip
+    fading = seconds is not None and function in FADING and draw(st.booleans())
     return Aggregate(
         function,
         key,
         seconds,
-        fading=seconds is not None and function in FADING and draw(st.booleans()),
+        fading=fading,
+        completed=not fading and draw(st.booleans()),
         filed_under=filed_under,
         among=draw(st.sampled_from([None, None, "attempts", "approved", "declined", "frauds"])),
         above=draw(st.sampled_from([None, None, 1])),

@@ -54,6 +54,8 @@ PAYMENTS = pl.DataFrame({
         ("previous(payer, of=previous(payer))", [None, None, 500]),
         ("mean(payer, of=since_last(payer))", [None, None, 1800]),
         ("count(payer, ~30m)", [0, 1 / math.e, 0]),
+        ("sum(payer, last 30m)", [0, 500, 0]),
+        ("mean(payer, last 1w)", [None, None, 259.995]),
     ],
 )
 def test_meaning(expression, wanted):
@@ -93,6 +95,8 @@ def test_ratios_span_currencies_and_money_does_not():
         ("count(payer, 1x)", "1x", "1x"),
         ("count(payer, 60)", "60", "such as 10m"),
         ("count(payer, 0s)", "0s", "above 0"),
+        ("count(payer, last 30)", "last 30", "last 30d"),
+        ("count(last 1h)", "last 1h", "Expected a key"),
         ("count(1h)", "1h", "Expected a key"),
         ("count(payer 1h)", "1h", "Expected ',' or ')'"),
         ("count(payer, 1h, 2h)", "2h", "count(payer, 7d)"),
@@ -130,9 +134,7 @@ def test_an_expression_past_the_limits_is_refused(expression):
         compute_features(PAYMENTS, expression)
 
 
-WORDS = (
-    "count sum distinct if log payer all amount of where among frauds as not 1h ~ 3 'x' ( ( ) ) , , + - == ="
-)
+WORDS = "count sum distinct if log payer all amount of where among frauds as not last 1h ~ 3 'x' ( ( ) ) , , + - == ="
 
 
 @settings(max_examples=500)

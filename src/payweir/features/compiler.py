@@ -16,6 +16,7 @@ Schema = Mapping[str, Kind]
 _AMOUNT = parse("amount")
 _DAY = 86_400
 _LONGEST_SPAN = 100 * 365 * _DAY * history.MICROSECONDS
+_REACHES = {"~": Code.FADING, "last": Code.PERIOD}
 _EVENTS = {"approved": APPROVED, "declined": DECLINED, "blocked": BLOCKED, "frauds": REPORT}
 
 
@@ -209,7 +210,7 @@ class _Compiler:
     def _fingerprint(self, node: Node) -> Register:
         if self._is_text(node):
             return self.builder.column(Input(node.word, Kind.TEXT))
-        if node.form in (Form.NUMBER, Form.DURATION, Form.TEXT) or node.is_operator("~"):
+        if node.form in (Form.NUMBER, Form.DURATION, Form.TEXT) or _is_reach(node):
             raise node.error("Expected a key here: a column such as payer, or several joined with '+'.")
         everyone = node.form is Form.NAME and node.word == "all" and "all" not in self._schema
         value = self._constant(0) if everyone else self.number(node)
@@ -223,11 +224,15 @@ def _terms(key: Node) -> list[Node]:
     return [term for part in key.parts for term in _terms(part)] if key.is_operator("+") else [key]
 
 
+def _is_reach(node: Node) -> bool:
+    return node.form is Form.OPERATOR and node.word in _REACHES
+
+
 def _span(node: Node) -> tuple[Code, float]:
-    reach, length = (Code.FADING, node.parts[0]) if node.is_operator("~") else (Code.WINDOW, node)
+    reach, length = (_REACHES[node.word], node.parts[0]) if _is_reach(node) else (Code.WINDOW, node)
     if length.form is not Form.DURATION or not 0 < length.number <= _LONGEST_SPAN:
         raise node.error(
-            "Expected a window above 0 and within 100 years, such as 10m, 1h or 7d (~1h to fade)."
+            "Expected a window above 0 and within 100 years, such as 10m, 7d, ~1h (fading) or last 30d."
         )
     return reach, length.number
 

@@ -93,6 +93,10 @@ def distinct(past: Past, values: Key, amount: Value) -> Value:
     if past.reach is Code.EVER:
         return past.summarise(Statistic.SUM, _count(pair, amount).equals(0))[1]
     uses, latest, _ = pair.summarise(Statistic.LAST, past.clock)
+    if past.reach is Code.PERIOD:
+        period_start = past.clock - past.clock.apply(Operator.MODULO, past.span)
+        first_use = latest.apply(Operator.LESS, period_start)
+        return past.summarise(Statistic.SUM, first_use.otherwise(uses.equals(0)))[1]
     regained = 1 - ((latest - past.clock) / past.span).apply(Operator.EXP)
     return past.summarise(Statistic.SUM, regained.otherwise(uses.equals(0)))[1]
 

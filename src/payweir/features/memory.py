@@ -188,4 +188,6 @@ def _memory_for(step: Step, indexes: Mapping[Register, _Index]) -> Memory:
         return _Distinct(index, indexes[step.inputs[4]])
     if step.code is Code.WINDOW:
         return _Window(index, width)
+    if step.code is Code.PERIOD:
+        return _Keyed(index, 1 + 2 * width)
     return _Keyed(index, width + (step.code is Code.FADING))

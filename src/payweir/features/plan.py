@@ -107,7 +107,7 @@ class Builder:
         identity = code, int(mode), span, inputs
         if identity not in self._steps:
             stage = 1 + max(self._stage_of[register] for register in inputs)
-            results = 3 if code in (Code.EVER, Code.FADING, Code.WINDOW) else 1
+            results = 3 if Code.EVER <= code <= Code.WINDOW else 1
             self._steps[identity] = Step(*identity, self._registers(results, stage))
         return self._steps[identity].outputs
 

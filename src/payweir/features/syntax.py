@@ -64,6 +64,7 @@ _TOKEN = re.compile(
 _BINDING = {"as": 1, "or": 2, "and": 3, "+": 6, "-": 6, "*": 7, "/": 7, "%": 7}
 _BINDING |= dict.fromkeys(("<", "<=", ">", ">=", "==", "!="), 5)
 _PREFIX_BINDING = {"not": 4, "-": 8, "~": 8}
+_LITERALS = (Form.DURATION, Form.NUMBER)
 
 
 def quoted(column: str) -> str:
@@ -133,6 +134,9 @@ class _Parser:
         token = self._take()
         if token.form is Form.NAME and self.next.is_operator("("):
             return self._call(token, nesting)
+        if token.form is Form.NAME and token.word == "last" and self.next.form in _LITERALS:
+            span = self._take()  # anywhere else, "last" is free to be a column's name
+            return _branch(Form.OPERATOR, token.word, token, span, (span,))
         if token.form is not Form.OPERATOR:
             return token
         if token.word in _PREFIX_BINDING:

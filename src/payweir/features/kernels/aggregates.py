@@ -1,4 +1,4 @@
-"""Keyed aggregates over all time, a fading past, or a window.
+"""Keyed aggregates over all time, a fading past, the latest completed period, or a window.
 
 Each row first reads the state of its `asked` slot and then adds its value, unless that is NaN, to its
 `own` slot. So a row sees the rows before it, and never itself. Times are whole microseconds and never fall.
@@ -75,6 +75,31 @@ def sweep_fading(statistic: int, span: float, rows: Rows, state: Floats) -> None
                 summary = _faded(statistic, state, own * stride, now, span)
             state[own * stride] = now
             store(state, own * stride + 1, width, merge(statistic, summary, (1.0, rows.values[row], 0.0)))
+
+
+@inline
+def _previous(state: Floats, at: int, width: int, period: float) -> tuple[float, float, float]:
+    if state[at] == period:
+        return load(state, at + 1 + width, width)
+    return load(state, at + 1, width) if state[at] == period - 1 else NOTHING
+
+
+@routine
+def sweep_period(statistic: int, span: float, rows: Rows, state: Floats) -> None:
+    """A key's state is the number of its latest value's period, and summaries of that and the one before."""
+    width = width_of(statistic)
+    stride = 1 + 2 * width
+    for row in range(rows.size):
+        _look_ahead(rows, row, state, stride)
+        period, asked = np.floor(rows.times[row] / span), rows.asked[row]
+        summary = UNKNOWN if asked == NO_KEY else _previous(state, asked * stride, width, period)
+        publish(statistic, summary, rows.out, row)
+        if _counts(rows, row):
+            at = rows.own[row] * stride
+            so_far = load(state, at + 1, width) if state[at] == period else NOTHING
+            store(state, at + 1 + width, width, _previous(state, at, width, period))
+            store(state, at + 1, width, merge(statistic, so_far, (1.0, rows.values[row], 0.0)))
+            state[at] = period
 
 
 # Time is cut into blocks as long as the window, so a window is the rest of the previous block and the start

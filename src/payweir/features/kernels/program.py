@@ -25,6 +25,7 @@ class Code(IntEnum):
     SLOTS = auto()  # add new keys; fingerprint -> slot [index, marks]
     EVER = auto()  # statistic; time, asked, own, value -> count, value, spread [state]
     FADING = auto()  # the same
+    PERIOD = auto()  # the same
     WINDOW = auto()  # the same, with [state, arrived, leaving, marks]
     DISTINCT = auto()  # time, asked, own, value, pair -> count [state, uses, queue, marks]
 
@@ -58,6 +59,8 @@ def _aggregate(step: Any, statistic: int, buffers: Integers, size: int) -> None:
         aggregates.sweep_ever(statistic, rows, state)
     elif step.code == Code.FADING:
         aggregates.sweep_fading(statistic, step.span, rows, state)
+    elif step.code == Code.PERIOD:
+        aggregates.sweep_period(step.mode, step.span, rows, state)
     else:
         first, second, marks = floats(buffers, kept[1]), floats(buffers, kept[2]), integers(buffers, kept[3])
         if step.code == Code.WINDOW:
