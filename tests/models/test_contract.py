@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
@@ -43,6 +43,23 @@ def test_it_corrects_for_sampling(model):
 def test_a_payment_scores_the_same_alone_and_in_a_batch(model):
     alone = [model.raw(FRESH.features[row : row + 1])[0] for row in range(300)]
     assert_array_equal(alone, model.raw(FRESH.features)[:300])
+
+
+def test_contributions_add_up_to_the_raw_score(model):
+    contributions = model.contributions(FRESH.features[:300])
+    assert contributions.shape == (300, 7)
+    assert_allclose(contributions.sum(axis=1), model.raw(FRESH.features[:300]), rtol=0, atol=1e-10)
+
+
+def test_contributions_credit_the_features_that_matter(model):
+    strongest, second, *noise, always_null, _ = np.abs(model.contributions(FRESH.features[:300])).mean(axis=0)
+    assert strongest > second > max(noise)
+    assert always_null == 0
+
+
+def test_a_payment_is_explained_the_same_alone_and_in_a_batch(model):
+    alone = [model.contributions(FRESH.features[row : row + 1])[0] for row in range(300)]
+    assert_array_equal(alone, model.contributions(FRESH.features[:300]))
 
 
 def test_the_seed_fixes_the_scores(model):

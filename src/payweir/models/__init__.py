@@ -3,9 +3,19 @@
 from payweir.errors import InputError
 from payweir.models.blend import Blend
 from payweir.models.forest import Forest
-from payweir.models.protocol import Examples, Matrix, Model, Scores
+from payweir.models.protocol import Contributions, Examples, Matrix, Model, Scores
 
-__all__ = ["DEFAULT_MODEL", "MODELS", "Examples", "Forest", "Matrix", "Model", "Scores", "model_named"]
+__all__ = [
+    "DEFAULT_MODEL",
+    "MODELS",
+    "Contributions",
+    "Examples",
+    "Forest",
+    "Matrix",
+    "Model",
+    "Scores",
+    "model_named",
+]
 
 MODELS: dict[str, type[Model]] = {"blend": Blend}
 DEFAULT_MODEL = "blend"

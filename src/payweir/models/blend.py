@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from payweir import progress
 from payweir.models.forest import Forest, Tree
 from payweir.models.imports import from_lightgbm, from_sklearn
-from payweir.models.protocol import Examples, Matrix, Scores
+from payweir.models.protocol import Contributions, Examples, Matrix, Scores
 
 _BOOSTERS, _ROUNDS, _BOOSTED_SHARE = 2, 152, 0.6
 _RANDOM_TREES = 64
@@ -57,6 +57,9 @@ class Blend:
 
     def raw(self, features: Matrix) -> Scores:
         return self.forest.raw(features)
+
+    def contributions(self, features: Matrix) -> Contributions:
+        return self.forest.contributions(features)
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         return self.forest.arrays()

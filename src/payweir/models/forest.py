@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from payweir.models import traversal
-from payweir.models.protocol import Matrix, Scores, over_rows
+from payweir.models.protocol import Contributions, Matrix, Scores, over_rows
+from payweir.models.shapley import Shapley
 
 LEAF = -1
 _FLOAT32_MAX = np.finfo(np.float32).max
@@ -82,9 +83,17 @@ class Forest:
 
     def raw(self, features: Matrix) -> Scores:
         """The sum of every tree's leaf for each row. A row's sum does not depend on the other rows."""
+        self._check_width(features)
+        return over_rows(self._sum, features, np.empty(len(features)))
+
+    def contributions(self, features: Matrix) -> Contributions:
+        """Exact path-dependent SHAP values. A row's do not depend on the other rows."""
+        self._check_width(features)
+        return over_rows(self._shapley.fill, features, np.empty((len(features), features.shape[1] + 1)))
+
+    def _check_width(self, features: Matrix) -> None:
         if features.shape[1] < self._width:
             raise ValueError(f"The trees read {self._width} features, but got {features.shape[1]}.")
-        return over_rows(self._sum, features, np.empty(len(features)))
 
     def _sum(self, features: Matrix, out: Scores) -> None:
         doubled = np.empty((min(len(features), traversal.BLOCK), 2 * features.shape[1]), np.float32)
@@ -93,6 +102,10 @@ class Forest:
     @cached_property
     def _width(self) -> int:
         return int(self.feature.max()) + 1
+
+    @cached_property
+    def _shapley(self) -> Shapley:
+        return Shapley.of(self)
 
     @cached_property
     def _packed(self) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any], NDArray[Any]]:

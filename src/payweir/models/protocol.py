@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 Matrix = NDArray[np.float32]
 """A row for each payment and a column for each feature: finite, or NaN for null."""
 Scores = NDArray[np.float64]
+Contributions = NDArray[np.float64]
+"""A row for each payment: what each feature adds to its raw score, and last the base that they add to."""
 Out = TypeVar("Out", bound=NDArray[Any])
 
 _FEWEST_THREADED_ROWS = 256
@@ -49,6 +51,9 @@ class Model(Protocol):
 
     def raw(self, features: Matrix) -> Scores:
         """Log-odds of fraud among all payments, not only the sampled ones."""
+
+    def contributions(self, features: Matrix) -> Contributions:
+        """Each row adds up to its raw score."""
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         """All that it learned, as plain numbers."""
