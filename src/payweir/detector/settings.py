@@ -53,3 +53,5 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     calibration: Calibration
     policy: Policy
     summary: Summary
+    usual: list[float | None] = msgspec.field(default_factory=list)
+    """Each feature's typical value among honest training payments. Empty if it was not recorded."""

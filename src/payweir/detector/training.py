@@ -17,6 +17,7 @@ from payweir.detector.selection import Selection, select
 from payweir.detector.settings import Settings, Summary
 from payweir.detector.thresholds import Wishes, median_amounts
 from payweir.detector.trial import Trial
+from payweir.detector.usual import usual_values
 from payweir.errors import InputError
 from payweir.features import Plan, State, sweep
 from payweir.models import DEFAULT_MODEL, Examples, model_named
@@ -76,6 +77,7 @@ def train(
         calibration=trial.calibration,
         policy=policy,
         summary=summary,
+        usual=usual_values(examples),
     )
     return Detector(settings, model_type.fit(examples, seed=seed), history, vault)
 

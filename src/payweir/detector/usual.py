@@ -1,0 +1,18 @@
+"""What each feature usually is, for reasons to compare a payment with."""
+
+import numpy as np
+
+from payweir.models import Examples
+
+_MOST_ROWS = 10_000
+
+
+def usual_values(examples: Examples) -> list[float | None]:
+    """Each feature's median among honest payments, or None where most of them have no value."""
+    honest = np.flatnonzero(~examples.labels)
+    sample = examples.features[honest[:: 1 + len(honest) // _MOST_ROWS]]
+    present = (column[~np.isnan(column)] for column in sample.T)
+    return [
+        float(np.quantile(values, 0.5, method="lower")) if 2 * len(values) > len(sample) else None
+        for values in present
+    ]
