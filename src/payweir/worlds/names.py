@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from payweir.payments.text import MERCHANT_PREFIX
+from payweir.payments import MERCHANT_PREFIX
 from payweir.worlds.chance import Integers, stream
 
 Kind = Literal["account", "merchant", "device"]

@@ -8,11 +8,12 @@ import polars as pl
 from numpy.typing import NDArray
 
 from payweir.errors import InputError
-from payweir.payments.text import MERCHANT_PREFIX
+from payweir.payments import MERCHANT_PREFIX
 from payweir.worlds.chance import Floats, Integers, Stream
 from payweir.worlds.clock import TIMESTAMP, seconds
 from payweir.worlds.payers import Payers
 from payweir.worlds.shops import Shops
+from payweir.worlds.threads import on_threads
 
 Manner = Literal["online", "in_person", "transfer"]
 
@@ -23,7 +24,7 @@ _TEXT = ("payer", "payee", "device", "currency", "category", "channel", "country
 _TIMES = ("time", "payer_since", "payee_since")
 _TYPES = dict.fromkeys(_TEXT, pl.String()) | dict.fromkeys(_TIMES, TIMESTAMP)
 _SAMPLE_ROWS, _SPARSEST = 100_000, 100
-_SLICE_ROWS = 2**16
+_SLICE_ROWS = 2**17
 _BUCKETS = 2**20
 _MOST_REDRAWS = 20
 _TYPICAL_DOLLARS = 34
@@ -48,7 +49,7 @@ class Traffic:
         self.schema = expand(payments.clear()).schema
         self._odd_rows = _odd_rows(payments)
         self._ordinary_count = payments.height - len(self._odd_rows)
-        self._buckets = [_bucket(part["payer"]) for part in payments.iter_slices(_SLICE_ROWS)]
+        self._buckets = [*on_threads(_bucket, (part["payer"] for part in payments.iter_slices(_SLICE_ROWS)))]
         stride = np.clip(self._ordinary_count // _SAMPLE_ROWS, 1, _SPARSEST)
         sample = self._rows(self._ordinary(np.arange(0, self._ordinary_count, stride)))
         self._typical = sample.group_by("currency").agg(typical=_SIZE.mean().round().cast(pl.Int64))
@@ -81,10 +82,14 @@ class Traffic:
         picks = np.zeros(count, np.int64)
         unfit = np.ones(count, np.bool_)
         groups = pl.Series(np.arange(count) if apart is None else apart)
-        fit = wanted.fill_null(True) & pl.struct("payer", group=groups).is_first_distinct()
+        is_first = pl.struct("payer", group=groups).is_first_distinct()
+        is_wanted = np.zeros(count, np.bool_)
         for _ in range(_MOST_REDRAWS):
             picks[unfit] = self._ordinary(rng.integers(self._ordinary_count, size=unfit.sum()))
-            unfit = ~self._rows(picks).select(fit).to_series().to_numpy()
+            is_wanted[unfit] = self._rows(picks[unfit]).select(wanted.fill_null(True)).to_series()
+            unfit = ~(
+                is_wanted & self.payments["payer"][picks].to_frame().select(is_first).to_series().to_numpy()
+            )
             if not unfit.any():
                 break
         return self._profile(picks)
@@ -100,15 +105,18 @@ class Traffic:
         # Comparing small hashes first spares a large table a look-up of each of its ids.
         marked = np.zeros(_BUCKETS, np.bool_)
         marked[_bucket(payers)] = True
-        hits = (np.flatnonzero(marked.take(buckets)) for buckets in self._buckets)
+        hits = on_threads(lambda buckets: np.flatnonzero(marked.take(buckets)), self._buckets)
         rows = np.concatenate([part * _SLICE_ROWS + hit for part, hit in enumerate(hits)])
         return np.compress(self.payments["payer"][rows].is_in(payers.implode()).to_numpy(), rows)
 
     def _profile(self, picks: Integers) -> Payers:
-        rows = self._rows(picks)
-        history = self._rows(self.rows_of(self.payments["payer"][picks])).filter(_is_ordinary(self.payments))
-        history = history.select("payer", "time", "amount", "currency", "device")
-        history = history.sort("payer", "time", maintain_order=True)
+        rows, theirs = self._rows(picks), self.rows_of(self.payments["payer"][picks])
+        # A compact table's payers are numbers, which sort far more quickly than their names.
+        ordered = self.payments[theirs].with_columns(row=theirs).filter(_is_ordinary(self.payments))
+        ordered = ordered.select("row", "payer", "time").sort("payer", "time", "row")
+        history = self._rows(ordered["row"].to_numpy()).select(
+            "payer", "time", "amount", "currency", "device"
+        )
         spans = history.with_row_index().group_by("payer").agg(first=pl.min("index"), last=pl.max("index"))
         spending = history.group_by("payer", "currency").agg(total=_SIZE.sum(), count=pl.len())
         facts = (

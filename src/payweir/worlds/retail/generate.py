@@ -14,6 +14,7 @@ from payweir.worlds.retail.directory import Directory
 from payweir.worlds.retail.honest import HonestTraffic
 from payweir.worlds.retail.labels import report_times
 from payweir.worlds.retail.settings import RetailSettings
+from payweir.worlds.retail.vocabulary import spelled
 from payweir.worlds.traffic import Traffic
 from payweir.worlds.world import World
 
@@ -21,7 +22,6 @@ _COLUMNS = (
     *("id", "time", "payer", "payee", "amount", "device", "category", "channel", "country"),
     *("payer_country", "segment", "payer_since", "payee_since", "label", "label_time"),
 )
-_AS_TEXT = pl.selectors.enum().cast(pl.String)
 _LABEL = pl.col("label_time").is_not_null().cast(pl.Int8).alias("label")
 
 
@@ -85,17 +85,17 @@ def _merge(
         added = added.vstack(honest.draw(len(dropped), purpose="refill", without=is_closed))
     compact, places = interleave(traffic.payments, added, dropped=dropped, rng=stream(seed, "ties"))
     rows = compact.map_batches(
-        directory.expand,
-        schema=traffic.schema,
+        lambda part: spelled(directory.expand(part)),
+        schema=spelled(traffic.schema.to_frame()).schema,
         streamable=True,
         predicate_pushdown=False,
         projection_pushdown=False,
     )
-    rows = rows.with_row_index("id").with_columns(pl.col("id").cast(pl.Int64), _AS_TEXT, _LABEL)
+    rows = rows.with_row_index("id").with_columns(pl.col("id").cast(pl.Int64), _LABEL)
     return rows.select(_COLUMNS), places[: attacks.height]
 
 
 def _register(honest: pl.DataFrame, created: list[pl.DataFrame], involved: pl.Series) -> pl.LazyFrame:
     """The honest entities, and those made by attacks that took part in a payment."""
     kept = (table.lazy().filter(pl.first().is_in(involved.implode())) for table in created)
-    return pl.concat([honest.lazy().with_columns(_AS_TEXT), *kept])
+    return pl.concat([spelled(honest).lazy(), *kept])

@@ -1,6 +1,5 @@
 """The honest payments of the retail world: who pays, and when."""
 
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
 import numpy as np
@@ -15,6 +14,7 @@ from payweir.worlds.names import Namer
 from payweir.worlds.retail.population import TICKETS_PER_ACCOUNT, Accounts, Merchants
 from payweir.worlds.retail.settings import RetailSettings
 from payweir.worlds.retail.spending import Spending
+from payweir.worlds.threads import on_threads
 
 _BLOCK_ROWS = 50_000
 
@@ -52,19 +52,19 @@ class HonestTraffic:
             rng = stream(seed, f"{purpose}/{block[0]}")
             drawn = [rng.choice(tickets[: open_tickets[day]], per_day[day]) for day in block if per_day[day]]
             payer = np.concatenate([tickets[:0], *drawn], dtype=np.int64)
-            second = (self.accounts.usual_second[payer] + rng.choice(_strays(), len(payer))) % DAY
+            second = self.accounts.usual_second.take(payer) + rng.choice(_strays(), len(payer))
+            second -= second // DAY * DAY  # NumPy divides far more quickly than it takes remainders
             time = np.repeat((block - block[0]) * DAY, per_day[block]) + second
             order = _order(time)
             start = self._settings.period[0] + block[0] * DAY
-            return self._spending.payments(rng, payer[order], start + time[order], serials[block[0]])
+            return self._spending.payments(
+                rng, payer.take(order), start + time.take(order), serials[block[0]]
+            )
 
         blocks = np.array_split(np.arange(days), np.clip(count // _BLOCK_ROWS, 1, days))
         frames = []
-        with (
-            progress.task("Drawing payments", count) as advance,
-            ThreadPoolExecutor(pl.thread_pool_size()) as pool,
-        ):
-            for frame in pool.map(draw_block, blocks):
+        with progress.task("Drawing payments", count) as advance:
+            for frame in on_threads(draw_block, blocks):
                 frames.append(frame)
                 advance(frame.height)
         return pl.concat(frames, rechunk=False)
@@ -78,7 +78,7 @@ class HonestTraffic:
 def _order(seconds: Integers) -> Integers:
     """A stable `argsort` of numbers below 2**32, in two passes: NumPy sorts 16 bits many times faster."""
     order = np.argsort(seconds.astype(np.uint16), kind="stable")
-    return order[np.argsort((seconds >> 16).astype(np.uint16)[order], kind="stable")]
+    return order.take(np.argsort((seconds >> 16).astype(np.uint16).take(order), kind="stable"))
 
 
 @cache

@@ -47,28 +47,28 @@ class Spending:
 
     def _payees(self, rng: Stream, payer: Integers, time: Integers, transfer: Flags) -> Integers:
         accounts, merchants, count = self._accounts, self._merchants, len(payer)
-        payee: Integers = accounts.favourites[payer * FAVOURITES + rng.integers(FAVOURITES, size=count)]
+        payee: Integers = accounts.favourites.take(payer * FAVOURITES + rng.integers(FAVOURITES, size=count))
         payee = payee.astype(np.int64)
         rows = np.flatnonzero(rng.random(count) >= 0.65)
         payee[rows] = rng.choice(merchants.tickets, len(rows))
         rows = np.flatnonzero(transfer)
         contact = payer[rows] * CONTACTS + rng.integers(CONTACTS, size=len(rows))
         payee[rows] = merchants.count + accounts.contacts[contact]
-        rows = np.flatnonzero(self._opening_day[payee] > (time - self._settings.period[0]) // DAY)
+        rows = np.flatnonzero(self._opening_day.take(payee) > (time - self._settings.period[0]) // DAY)
         payee[rows] = self._stand_in[payee[rows]]
         return payee
 
     def _travel(self, country: Codes, payer: Integers, time: Integers, transfer: Flags) -> None:
         """Move the purchases that payers make while on a trip to the trip's country."""
         trips = self._look_alikes
-        rows = np.flatnonzero(trips.travels[payer] & ~transfer)
+        rows = np.flatnonzero(trips.travels.take(payer) & ~transfer)
         elapsed = time[rows] - trips.trip_start[payer[rows]]
         rows = rows[(elapsed >= 0) & (elapsed < trips.trip_length[payer[rows]])]
         country[rows] = trips.trip_country[payer[rows]]
 
     def _amounts(self, rng: Stream, payer: Integers, category: Codes, transfer: Flags) -> Floats:
         count = len(payer)
-        centre = self._accounts.log_amount[payer] + vocabulary.CATEGORY_OFFSET.take(category)
+        centre = self._accounts.log_amount.take(payer) + vocabulary.CATEGORY_OFFSET.take(category)
         amount: Floats = np.exp(centre + 0.8 * rng.standard_normal(count))
         rows = np.flatnonzero((rng.random(count) < 0.01 * self._settings.noise) & ~transfer)
         amount[rows] *= rng.uniform(4, 15, len(rows))
@@ -86,8 +86,8 @@ class Spending:
         self, rng: Stream, payer: Integers, time: Integers, online: Flags, transfer: Flags, first_serial: int
     ) -> NDArray[np.uint32]:
         phones = self._look_alikes
-        serial = phones.device[payer].astype(np.uint32)
-        rows = np.flatnonzero(phones.changes_phone[payer])
+        serial = phones.device.take(payer).astype(np.uint32)
+        rows = np.flatnonzero(phones.changes_phone.take(payer))
         rows = rows[time[rows] >= phones.new_phone_at[payer[rows]]]
         serial[rows] = self._accounts.count + payer[rows]
         rows = np.flatnonzero(online & (rng.random(len(payer)) < 0.02 * self._settings.noise))
