@@ -5,7 +5,7 @@ import polars as pl
 from payweir.detector.delays import Delays
 from payweir.detector.settings import Inputs
 from payweir.features import Kind, default_features, quoted, schema_of
-from payweir.models import Model
+from payweir.models import Model, Offer
 from payweir.payments import Reading
 
 _CATEGORY_ROLES = (
@@ -23,12 +23,22 @@ def choose_inputs(reading: Reading, model: type[Model], delays: Delays | None) -
     offered = default_features(
         columns, entities=layout.entities, report_delay=_duration(delays.median_us) if delays else "7d"
     )
-    offered += [quoted(name) for name in described if name not in categories or categories[name]]
+    attributes = [quoted(name) for name in described if name not in categories or categories[name]]
+    offer = Offer(
+        defaults=list(dict.fromkeys(offered + attributes)),
+        attributes=attributes,
+        columns=set(columns),
+        span_s=(payments["time"][-1] - payments["time"][0]).total_seconds(),
+    )
+    features = model.features(offer)
+    categories |= {
+        name: _common_values(payments[name])
+        for name in features
+        if columns.get(name) is Kind.TEXT and name not in categories
+    }
     # Payments may be declined in service even if none in the export was.
     columns["status"] = Kind.TEXT
-    return Inputs(
-        columns=columns, features=model.features(list(dict.fromkeys(offered))), categories=categories
-    )
+    return Inputs(columns=columns, features=features, categories=categories)
 
 
 def _common_values(column: pl.Series) -> list[str]:

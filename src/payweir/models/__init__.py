@@ -3,7 +3,7 @@
 from payweir.errors import InputError
 from payweir.models.blend import Blend
 from payweir.models.forest import Forest
-from payweir.models.protocol import Contributions, Examples, Matrix, Model, Scores
+from payweir.models.protocol import Contributions, Examples, Matrix, Model, Offer, Scores
 
 __all__ = [
     "DEFAULT_MODEL",
@@ -13,6 +13,7 @@ __all__ = [
     "Forest",
     "Matrix",
     "Model",
+    "Offer",
     "Scores",
     "model_named",
 ]

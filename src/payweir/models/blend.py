@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from payweir import progress
 from payweir.models.forest import Forest, Tree
 from payweir.models.imports import from_lightgbm, from_sklearn
-from payweir.models.protocol import Contributions, Examples, Matrix, Scores
+from payweir.models.protocol import Contributions, Examples, Matrix, Offer, Scores
 
 _BOOSTERS, _ROUNDS, _BOOSTED_SHARE = 2, 152, 0.6
 _RANDOM_TREES = 64
@@ -37,8 +37,8 @@ class Blend:
     forest: Forest
 
     @classmethod
-    def features(cls, offered: list[str]) -> list[str]:
-        return offered
+    def features(cls, offer: Offer) -> list[str]:
+        return offer.defaults
 
     @classmethod
     def fit(cls, examples: Examples, *, seed: int) -> Self:

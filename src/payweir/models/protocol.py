@@ -1,7 +1,7 @@
 """What every model is, and what it learns from."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, Protocol, Self, TypeVar
@@ -39,12 +39,25 @@ class Examples:
         return Examples(self.features[rows], self.labels[rows], self.log_odds_shift + shift)
 
 
+@dataclass(frozen=True, kw_only=True)
+class Offer:
+    """The table at hand, for a model to choose its features."""
+
+    defaults: list[str]
+    """The default expressions, with `attributes` among them."""
+    attributes: list[str]
+    """The columns that describe a payment, such as its category, and those that the user named."""
+    columns: Collection[str]
+    span_s: float
+    """From the first payment to the last."""
+
+
 class Model(Protocol):
     """A model sees the features that it asked for, and nothing else."""
 
     @classmethod
-    def features(cls, offered: list[str]) -> list[str]:
-        """The expressions that it needs, given the default ones for the table at hand."""
+    def features(cls, offer: Offer) -> list[str]:
+        """The expressions that it needs. A text column among them is numbered by how common each value is."""
 
     @classmethod
     def fit(cls, examples: Examples, *, seed: int) -> Self: ...
