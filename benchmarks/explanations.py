@@ -22,7 +22,7 @@ SHAPES = {
         "num_leaves": 400,
         "extra_trees": True,
         "min_data_in_leaf": 2,
-        "min_sum_hessian_in_leaf": 0,
+        "objective": "regression",
     },
 }
 SHARED = {"objective": "binary", "lambda_l2": 5, "feature_fraction": 0.25, "num_threads": 1, "verbose": -1}
@@ -38,7 +38,7 @@ def main() -> None:
     for shape, settings in SHAPES.items():
         print(shape)
         race(
-            lightgbm.train(settings | SHARED, lightgbm.Dataset(features, payments["label"].to_numpy())), batch
+            lightgbm.train(SHARED | settings, lightgbm.Dataset(features, payments["label"].to_numpy())), batch
         )
     explaining, scoring = best_seconds(
         lambda: detector.model.contributions(batch), lambda: detector.model.raw(batch)
