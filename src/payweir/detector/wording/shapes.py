@@ -1,0 +1,223 @@
+"""From the shape of an expression to its wording."""
+
+from dataclasses import replace
+
+from payweir.detector.wording import units
+from payweir.detector.wording.looks import LOG_AMOUNTS, Earlier
+from payweir.detector.wording.scope import about, joined, label, noun, when, whose
+from payweir.detector.wording.template import THIS_AMOUNT, NoWordsError, Wording
+from payweir.detector.wording.terms import AMOUNT, Look, Name, Number, Op, Term, Text
+
+# What each comparison says when it holds, and when it does not.
+_COMPARISONS = {
+    "==": ("is", "is not"),
+    "!=": ("is not", "is"),
+    ">": ("is over", "is at most"),
+    ">=": ("is at least", "is under"),
+    "<": ("is under", "is at least"),
+    "<=": ("is at most", "is over"),
+}
+_LIKENESS = {"==": ("matches", "differs from"), "!=": ("differs from", "matches")}
+_NAMES = {
+    "amount": Wording("amount", units.money, lead=THIS_AMOUNT, topic="amount"),
+    "hour": Wording("time of day", units.time_of_day, lead="made at", compares=False),
+    "weekday": Wording("day of the week", units.weekday, lead="made on a", compares=False),
+}
+
+
+def wording_of(term: Term) -> Wording:
+    """Raises `NoWordsError` for a shape that has no good words."""
+    match term:
+        case Name(word):
+            return _NAMES.get(word) or Wording(label(word), null=f"no {label(word)} given")
+        case Look():
+            return _look(term)
+        case Op("/", (top, bottom)):
+            return _ratio(top, bottom)
+        case Op("-", (left, right)):
+            return _difference(left, right)
+        case Op("least" | "greatest" as word, (inner, Number(limit))):
+            return _limited(wording_of(inner), limit, "at least" if word == "least" else "at most")
+        case Op("roundness", (Name("amount"),)):
+            return Wording("amount's roundness", special=_roundness, compares=False)
+        case Op(word, (left, right)) if word in _COMPARISONS:
+            verbs = _COMPARISONS[word]
+            if isinstance(right, Name):
+                verbs = _LIKENESS.get(word, verbs)
+            holds, fails = (f"{_operand(left)} {verb} {_operand(right)}" for verb in verbs)
+            return Wording(
+                holds,
+                units.yes_or_no,
+                null=f"not known whether {holds}",
+                special=lambda value: holds if value else fails,
+                compares=False,
+            )
+    raise NoWordsError
+
+
+def _look(look: Look) -> Wording:
+    earlier = _earlier(look)
+    match look:
+        case Look("count", of=Name("amount")):
+            return earlier.count()
+        case Look("distinct"):
+            return earlier.distinct()
+        case Look("age" | "since_last"):
+            return earlier.since("first" if look.function == "age" else "previous")
+        case Look("zscore"):
+            return earlier.zscore(wording_of(AMOUNT if look.of in LOG_AMOUNTS else look.of))
+        case Look("mean", of=Op(word)) if word in _COMPARISONS:
+            such = _such(look.of, look)
+            return earlier.share(such, Earlier(look, such).topic("activity"))
+        case Look("previous", of=Look("since_last", keys) | Op("least", (Look("since_last", keys), _))):
+            if keys == look.keys:
+                gap = wording_of(look.of)
+                return Wording(f"gap before {earlier.one('previous')}", gap.unit, topic=gap.topic)
+    return earlier.statistic(wording_of(look.of))
+
+
+def _earlier(look: Look) -> Earlier:
+    return Earlier(look, "" if look.where is None else _such(look.where, look))
+
+
+def _such(condition: Term, look: Look) -> str:
+    """A condition on the payments that `look` covers, to follow the word "payments"."""
+    match condition:
+        case Op("==", (Look("count", keys, reach="ever", where=None), Number(0))) if others := [
+            key for key in keys if key not in look.keys
+        ]:
+            return whose(others, "a new")
+        case Op("and" | "or" as word, sides):
+            return f" {word} ".join(_such(side, look) for side in sides)
+        case Op(word, (Name("amount"), right)) if word in _COMPARISONS:
+            comparison = _COMPARISONS[word][0].removeprefix("is").strip() or "of"
+            return f"{comparison} {_operand(right)}".replace("this ", "their ")
+        case Op(word, _) if word in _COMPARISONS:
+            return f"where {wording_of(condition).name}".replace("this ", "their ")
+    raise NoWordsError
+
+
+def _operand(term: Term) -> str:
+    match term:
+        case Text(word):
+            return word
+        case Number(value, is_seconds):
+            return units.counted(*units.period(value)) if is_seconds else f"{value:,.12g}"
+        case Op("*", (Number(factor), other) | (other, Number(factor))):
+            return f"{factor:g}x {_operand(other)}"
+        case Name("hour" | "weekday" as word):
+            return word
+    return wording_of(term).name
+
+
+def _ratio(top: Term, bottom: Term) -> Wording:
+    match top, bottom:
+        case _, Op("exp", (Look("mean", (), of),)) if of in LOG_AMOUNTS:
+            money = wording_of(top)
+            return replace(money, unit=units.times, tail=joined("a typical payment", money.tail))
+        case _, Number(seconds, is_seconds=True):
+            time = wording_of(top)
+            return replace(time, unit=lambda value: time.unit(value * seconds))
+        case Look("count") as part, (Look("count") as whole) | Op("+", (Look("count") as whole, Number())):
+            return _count_ratio(part, whole)
+        case (
+            Op("+", (Look("count", (first, second)) as pair, Number())),
+            Op("+", (Op("/", (Op("*", (Look("count", one), Look("count", other))), Look("count", ()))), _)),
+        ) if {first, second} == {*one, *other}:
+            payments = f"payments {whose(pair.keys)}"
+            return Wording(
+                f"{payments} against what their volumes predict",
+                units.times,
+                lead=f"{payments} are",
+                tail="as frequent as their volumes predict",
+                topic=wording_of(pair).topic,
+            )
+    return _multiple(wording_of(top), wording_of(bottom))
+
+
+def _multiple(top: Wording, bottom: Wording) -> Wording:
+    owner, mark, rest = bottom.name.partition("'s ")
+    base = f"its {rest}" if mark and top.name.startswith(owner + mark) else bottom.name
+    return Wording(
+        f"{top.name} against {base}",
+        units.times,
+        lead=f"{top.name} is",
+        tail=base,
+        null=bottom.null,
+        topic=top.topic,
+    )
+
+
+def _count_ratio(part: Look, whole: Look) -> Wording:
+    some, every = _earlier(part), _earlier(whole)
+    topic = some.topic("activity")
+    if not set(whole.keys) <= set(part.keys) or whole.where is not None or noun(whole) != "payment":
+        return _multiple(some.count(), every.count())
+    if part.among == "frauds":
+        # Reports are of older payments than those beside them, so this is no share.
+        rate = joined("rate of known fraud", about(part), some.such, when(part))
+        return Wording(rate, units.percent, topic=topic)
+    such = joined(
+        noun(part).removesuffix("payment").strip(),
+        whose(key for key in part.keys if key not in whole.keys),
+        some.such,
+        when(part) * (when(part) != when(whole)),
+    )
+    if not such:
+        raise NoWordsError
+    return replace(every.share(such, topic), is_roundabout=when(part) != when(whole))
+
+
+def _difference(left: Term, right: Term) -> Wording:
+    match left, right:
+        case Name("now"), Name("payer_since" | "payee_since" as opened):
+            account = f"this {opened.removesuffix('_since')}'s account"
+            return Wording(f"age of {account}", units.duration, lead=f"{account} was opened", tail="ago")
+        case Name("now"), Name(word):
+            return Wording(f"time since {label(word)}", units.duration)
+        case Name("now"), Look("first" | "previous" as which, of=Name("time")) as look:
+            return _earlier(look).since("first" if which == "first" else "latest")
+        case Look("zscore", peers), Look("mean", keys, of) as habit if of == left:
+            size = wording_of(left)
+            if size.lead == THIS_AMOUNT:
+                norm = _earlier(replace(habit, function="zscore", of=AMOUNT)).zscore(size)
+                allowing = "".join(f", allowing for {label(key.column)}" for key in peers) or ", by size"
+                return replace(norm, name=norm.name + allowing, tail=norm.tail + allowing * bool(peers))
+        case Op("-", (Look("count", keys), Look("count"))), Look("previous", of=of, among="frauds") as fraud:
+            if of == left and keys == fraud.keys:
+                return _since_fraud(_earlier(fraud))
+    raise NoWordsError
+
+
+def _since_fraud(frauds: Earlier) -> Wording:
+    """Payments that are old enough to have been reported, less those that were at the latest report."""
+    since = f"{whose(frauds.look.keys)} since its latest known fraud"
+
+    def say(value: float) -> str:
+        return f"{units.counted(units.tally(value) if value > 0 else 'no', 'clean payment')} {since}"
+
+    return Wording(
+        f"clean payments {since}",
+        units.tally,
+        null=frauds.none,
+        special=say,
+        compares=False,
+        is_roundabout=True,
+        topic=frauds.topic(""),
+    )
+
+
+def _limited(inner: Wording, limit: float, beyond: str) -> Wording:
+    if inner.unit is units.deviations:
+        return inner
+
+    def unit(value: float) -> str:
+        return joined(beyond * (abs(value - limit) <= 1e-6 * abs(limit)), inner.unit(value))
+
+    return replace(inner, unit=unit)
+
+
+def _roundness(zeros: float) -> str:
+    return (
+        f"amount is a multiple of {10 ** (zeros - 2):,.0f}" if zeros >= 2 else "amount is not a round number"
+    )

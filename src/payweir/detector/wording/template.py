@@ -1,0 +1,43 @@
+"""How to say one feature."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from payweir.detector.wording import units
+
+THIS_AMOUNT = "amount is"
+"""The lead of every wording that says how large this payment is."""
+
+
+@dataclass(frozen=True)
+class Wording:
+    name: str
+    """What it measures, such as "this payer's payments in the last hour"."""
+    unit: units.Unit = units.number
+    lead: str | None = None
+    """The words before the value; by default, the name and "is"."""
+    tail: str = ""
+    """The words after it."""
+    null: str = ""
+    special: Callable[[float], str | None] = lambda _value: None
+    """A whole phrase, for values that read badly between the lead and the tail."""
+    compares: bool = True
+    """Whether the usual value helps the reader."""
+    is_roundabout: bool = False
+    """Whether another feature of its topic is likely to say the same more plainly."""
+    topic: str = ""
+    """Features with one topic tell the same story. Without any, the name is the topic."""
+
+    def say(self, value: float, usual: float | None = None) -> str:
+        if math.isnan(value):
+            return self.null or f"{self.name} is unknown"
+        shown, lead = self.unit(value), f"{self.name} is" if self.lead is None else self.lead
+        words = self.special(value) or f"{lead} {shown} {self.tail}".strip()
+        if usual is None or not self.compares or self.unit(usual) == shown:
+            return words
+        return f"{words}; usually {self.unit(usual)}"
+
+
+class NoWordsError(Exception):
+    """The expression is clearer as it is written."""

@@ -1,0 +1,116 @@
+"""An expression without its spelling, so that `match` can recognise its shape and `==` its repeats."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from payweir.features.history import FUNCTIONS, MICROSECONDS
+from payweir.features.syntax import Form, Node
+
+
+@dataclass(frozen=True)
+class Name:
+    word: str
+
+
+@dataclass(frozen=True)
+class Text:
+    word: str
+
+
+@dataclass(frozen=True)
+class Number:
+    value: float
+    is_seconds: bool = False
+
+
+@dataclass(frozen=True)
+class Op:
+    """An operator or a function, with its operands."""
+
+    word: str
+    parts: tuple["Term", ...]
+
+
+class Key(NamedTuple):
+    """Earlier payments have this payment's `column` as their `role`. The two differ only after `as`."""
+
+    column: str
+    role: str
+
+
+@dataclass(frozen=True)
+class Look:
+    """A look at earlier payments. It has no keys if it looks at all of them."""
+
+    function: str
+    keys: tuple[Key, ...]
+    of: "Term"
+    """For `distinct`, the column whose values it counts."""
+    reach: str = "ever"
+    """ever, window, ~ or last."""
+    seconds: float = 0.0
+    where: "Term | None" = None
+    among: str | None = None
+
+
+Term = Name | Text | Number | Op | Look
+AMOUNT = Name("amount")
+
+
+def term_of(node: Node) -> Term:
+    match node.form:
+        case Form.NAME:
+            return Name(node.word)
+        case Form.TEXT:
+            return Text(node.word)
+        case Form.NUMBER:
+            return Number(node.number)
+        case Form.DURATION:
+            return Number(node.number / MICROSECONDS, is_seconds=True)
+    is_look = node.form is Form.CALL and node.word in (*FUNCTIONS, "distinct")
+    return (is_look and _look(node)) or Op(node.word, tuple(map(term_of, node.parts)))
+
+
+def looks_in(term: Term) -> Iterator[Look]:
+    """The outermost looks, from left to right."""
+    if isinstance(term, Look):
+        yield term
+    elif isinstance(term, Op):
+        for part in term.parts:
+            yield from looks_in(part)
+
+
+def _look(call: Node) -> Look | None:
+    """None if a key is calculated, or if the call is not well formed."""
+    options = {part.word: term_of(part.parts[0]) for part in call.parts if part.form is Form.OPTION}
+    arguments = [term_of(part) for part in call.parts if part.form is not Form.OPTION]
+    if call.word == "distinct" and len(arguments) > 1:
+        options["of"] = arguments.pop(1)
+    match arguments[1:]:
+        case []:
+            reach, seconds = "ever", 0.0
+        case [Number(seconds)]:
+            reach = "window"
+        case [Op(reach, (Number(seconds),))]:
+            pass
+        case _:
+            return None
+    if not arguments or (keys := _keys(arguments[0])) is None:
+        return None
+    among = named.word if isinstance(named := options.get("among"), Name) else None
+    return Look(call.word, keys, options.get("of", AMOUNT), reach, seconds, options.get("where"), among)
+
+
+def _keys(term: Term) -> tuple[Key, ...] | None:
+    sides = term.parts if isinstance(term, Op) and term.word == "as" else (term, term)
+    columns, roles = ([part.word if isinstance(part, Name) else "" for part in _added(s)] for s in sides)
+    if len(columns) != len(roles) or not all(columns + roles):
+        return None
+    return tuple(key for key in map(Key, columns, roles) if key.column != "all")
+
+
+def _added(term: Term) -> list[Term]:
+    if isinstance(term, Op) and term.word == "+":
+        return [part for side in term.parts for part in _added(side)]
+    return [term]
