@@ -10,22 +10,30 @@ from payweir.errors import InputError, PayweirError
 
 if TYPE_CHECKING:
     from payweir.detector import Decision, Detector, Scorer, load, train
+    from payweir.detector.backtesting import Backtest, backtest
     from payweir.features import compute_features
     from payweir.payments import read
 
 __all__ = [
+    "Backtest",
     "Decision",
     "Detector",
     "InputError",
     "PayweirError",
     "Scorer",
+    "backtest",
     "compute_features",
     "load",
     "read",
     "train",
 ]
 
-_HOMES = {"read": "payments", "compute_features": "features"}
+_HOMES = {
+    "read": "payments",
+    "compute_features": "features",
+    "backtest": "detector.backtesting",
+    "Backtest": "detector.backtesting",
+}
 
 
 def __getattr__(name: str) -> object:

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from payweir.evaluation import Bootstrap, Confusion, Curve, Estimate, clusters_of
+from payweir.evaluation import Bootstrap, Confusion, Curve, Estimate, Reliability, clusters_of
 
 RNG, ROWS = np.random.default_rng(1), 1000
 SCORES = RNG.beta(0.4, 3, ROWS).round(3)
@@ -27,6 +27,10 @@ def test_the_quick_methods_equal_reweighting_the_rows():
     for counts, curve, precision in zip(bootstrap.weights(), curves, precisions, strict=True):
         assert metrics(curve) == pytest.approx(metrics(Curve.of(LABELS, SCORES, WEIGHTS * counts)))
         assert precision == pytest.approx(Confusion.of(LABELS, alerted, counts).precision)
+    confusions, bins = bootstrap.confusions(LABELS, alerted, WEIGHTS), bootstrap.reliabilities(LABELS, SCORES)
+    for counts, confusion, reliability in zip(bootstrap.weights(), confusions, bins, strict=True):
+        assert vars(confusion) == pytest.approx(vars(Confusion.of(LABELS, alerted, WEIGHTS * counts)))
+        assert reliability.ece == pytest.approx(Reliability.of(LABELS, SCORES, counts).ece)
 
 
 def test_the_seed_fixes_the_interval_around_the_plain_value():

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from numpy.typing import ArrayLike
 
-from payweir.evaluation.rows import per_row
+from payweir.evaluation.rows import Floats, per_row
 from payweir.evaluation.undefined import ratio
 
 
@@ -24,9 +24,13 @@ class Confusion:
     @classmethod
     def of(cls, labels: ArrayLike, alerted: ArrayLike, weights: ArrayLike = 1.0) -> "Confusion":
         """`alerted` is true or false for each row, or the share of the row's payments that were."""
+        return cls(*(float(cell.sum()) for cell in cls.cells(labels, alerted, weights)))
+
+    @staticmethod
+    def cells(labels: ArrayLike, alerted: ArrayLike, weights: ArrayLike = 1.0) -> list[Floats]:
+        """What each row adds to each of the four fields."""
         fraud, alert, weight = per_row(labels, alerted, weights)
-        cells = (side * kind for side in (alert, 1 - alert) for kind in (fraud, 1 - fraud))
-        return cls(*(float((cell * weight).sum()) for cell in cells))
+        return [side * kind * weight for side in (alert, 1 - alert) for kind in (fraud, 1 - fraud)]
 
     @property
     def alerts(self) -> float:

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
+from payweir.evaluation.confusion import Confusion
 from payweir.evaluation.ranking import Curve
+from payweir.evaluation.reliability import EQUAL_BINS, Reliability, bin_of
 from payweir.evaluation.rows import Floats, numbered, per_row
 from payweir.evaluation.undefined import ratio, shown
 
@@ -76,18 +78,35 @@ class Bootstrap:
 
     def curves(self, labels: ArrayLike, scores: ArrayLike, weights: ArrayLike = 1.0) -> Iterator[Curve]:
         """Each run of honest scores between two frauds' is one step, which changes none of a curve's metrics."""
-        from scipy.sparse import csr_array
-
         fraud, score, weight = per_row(labels, scores, weights)
         negated, place = np.unique(-score, return_inverse=True)
         has_fraud = np.bincount(place, fraud) > 0
         ends_step = has_fraud | np.append(has_fraud[1:], True)
         step, thresholds = (ends_step.cumsum() - ends_step)[place], -negated[ends_step]
-        payments, frauds = (
-            csr_array((weight[rows], (step[rows], self._cluster[rows])), (len(thresholds), self._size))
-            for rows in (slice(None), fraud > 0)
-        )
-        return (Curve.of_levels(thresholds, payments @ counts, frauds @ counts) for counts in self._counts())
+        totals = self._totals_at(step, len(thresholds), weight, weight * fraud)
+        return (Curve.of_levels(thresholds, *each) for each in totals)
+
+    def confusions(self, labels: ArrayLike, alerted: ArrayLike, weights: ArrayLike = 1.0) -> list[Confusion]:
+        return [
+            Confusion(*cells) for cells in self.totals(*Confusion.cells(labels, alerted, weights)).tolist()
+        ]
+
+    def reliabilities(
+        self, labels: ArrayLike, scores: ArrayLike, weights: ArrayLike = 1.0
+    ) -> list[Reliability]:
+        fraud, score, weight = per_row(labels, scores, weights)
+        columns = weight, weight * score, weight * fraud
+        totals = self._totals_at(bin_of(score, EQUAL_BINS), len(EQUAL_BINS) - 1, *columns)
+        return [Reliability.of_bins(EQUAL_BINS, *each) for each in totals]
+
+    def _totals_at(self, level: NDArray[np.intp], levels: int, *columns: Floats) -> Iterator[list[Floats]]:
+        """For each draw, each column's sum at each level."""
+        from scipy.sparse import csr_array
+
+        tables = [csr_array((column, (level, self._cluster)), (levels, self._size)) for column in columns]
+        for table in tables:
+            table.eliminate_zeros()
+        return ([table @ counts for table in tables] for counts in self._counts())
 
     def _counts(self) -> Iterator[Floats]:
         stream = np.random.default_rng(self._seed)

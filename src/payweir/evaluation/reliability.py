@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from payweir.evaluation.rows import Floats, per_row
 from payweir.evaluation.undefined import ratio
@@ -30,13 +30,16 @@ class Reliability:
     def of(
         cls, labels: ArrayLike, scores: ArrayLike, weights: ArrayLike = 1.0, *, edges: ArrayLike = EQUAL_BINS
     ) -> "Reliability":
-        """A bin holds the scores above its low edge, up to its high one. The outer bins take all beyond them."""
         fraud, score, weight = per_row(labels, scores, weights)
-        bounds = np.asarray(edges, np.float64)
-        place = np.searchsorted(bounds[1:-1], score)
-        totals = [np.bincount(place, weight * each, len(bounds) - 1) for each in (1, score, fraud)]
-        used = totals[0] > 0
-        return cls(*per_row(*(column[used] for column in (bounds[:-1], bounds[1:], *totals))))
+        place, bins = bin_of(score, edges), np.size(edges) - 1
+        return cls.of_bins(edges, *(np.bincount(place, weight * each, bins) for each in (1, score, fraud)))
+
+    @classmethod
+    def of_bins(cls, edges: ArrayLike, *totals: ArrayLike) -> "Reliability":
+        """From every bin's payments, expected frauds and actual frauds."""
+        bounds = np.asarray(edges)
+        low, high, payments, expected, actual = per_row(bounds[:-1], bounds[1:], *totals)
+        return cls(*(column[payments > 0] for column in (low, high, payments, expected, actual)))
 
     @property
     def mean_score(self) -> Floats:
@@ -54,3 +57,8 @@ class Reliability:
     @property
     def expected_over_actual(self) -> float | None:
         return ratio(self.expected.sum(), self.actual.sum())
+
+
+def bin_of(scores: Floats, edges: ArrayLike) -> NDArray[np.intp]:
+    """A bin holds the scores above its low edge, up to its high one. The outer bins take all beyond them."""
+    return np.searchsorted(np.asarray(edges)[1:-1], scores)

@@ -1,0 +1,6 @@
+"""Replaying time: train on what was known, score the next period, and compare models."""
+
+from payweir.detector.backtesting.measures import BASELINE, Results
+from payweir.detector.backtesting.running import Backtest, Period, backtest
+
+__all__ = ["BASELINE", "Backtest", "Period", "Results", "backtest"]

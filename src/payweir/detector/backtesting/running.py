@@ -1,0 +1,194 @@
+"""A backtest from end to end."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from itertools import pairwise
+from typing import Unpack
+
+import numpy as np
+import polars as pl
+
+from payweir import progress
+from payweir.detector.backtesting.measures import BASELINE, Judge, Results, with_thresholds
+from payweir.detector.backtesting.replay import Refit
+from payweir.detector.backtesting.schedule import boundaries
+from payweir.detector.delays import Delays
+from payweir.detector.thresholds import Wishes
+from payweir.errors import InputError, TrainingError
+from payweir.evaluation import ALERTS_PER_DAY, CostModel, amount_ranks
+from payweir.models import DEFAULT_MODEL, model_named
+from payweir.payments import Reading, ReadOptions, Source, read_payments
+
+log = logging.getLogger(__name__)
+
+_MATURE = 0.9
+_JUDGED_COLUMNS = ("id", "time", "amount", "currency", "payer", "label", "label_time")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Period:
+    """The payments from `start` up to `end`."""
+
+    number: int
+    start: datetime
+    end: datetime
+    trained_at: datetime | None = None
+    skipped: str | None = None
+    """Why it was not scored."""
+    maturity: float | None = None
+    """The share of its frauds that had probably been reported when the data was exported."""
+    young: bool = False
+    """Too many reports are still to come for its labels to be trusted."""
+    results: Results | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Backtest:
+    scores: pl.DataFrame = field(repr=False)
+    """For each scored payment, in the input's order: `id`, `time`, `period`, `label`, and each model's
+    `score_NAME` and `decision_NAME`."""
+    periods: list[Period]
+    overall: Results
+    overall_periods: list[int]
+    """The scored periods that are not young, or all of them if all are."""
+    untimed_frauds: int
+    """Frauds with no time of report. They count as known at the next refit, which flatters the results."""
+
+
+def backtest(
+    payments: Source,
+    *,
+    models: str | Sequence[str] = DEFAULT_MODEL,
+    start: datetime | str | None = None,
+    period: str | None = None,
+    refit_every: int = 1,
+    top: int = ALERTS_PER_DAY,
+    false_positive_rate: float = 0.01,
+    review_cost: float | None = None,
+    fraud_cost: float | None = None,
+    seed: int = 0,
+    **options: Unpack[ReadOptions],
+) -> Backtest:
+    """Score each period with detectors that were trained on what was known before it.
+
+    The first period begins at `start`: a time, or a duration such as "60d" into the file. The detectors are trained
+    again after `refit_every` periods, or never if that is 0. `top` is the k of precision@k: alerts a day.
+    """
+    names, wishes = (
+        list(dict.fromkeys([models] if isinstance(models, str) else models)),
+        Wishes(review_cost, fraud_cost),
+    )
+    _check_call(names, refit_every=refit_every, top=top, false_positive_rate=false_positive_rate, seed=seed)
+    with progress.task("Reading payments"):
+        reading = read_payments(payments, compact=True, **options)
+    table = reading.payments
+    wishes.check(table)
+    untimed = _check_labels(table)
+    first, last = table.select(first=pl.col("time").min(), last=pl.col("time").max()).row(0)
+    moments = boundaries(first, last, start=start, period=period)
+    periods = [Period(number=number, start=a, end=b) for number, (a, b) in enumerate(pairwise(moments), 1)]
+    periods, scores, refit = _replay(reading, periods, names, wishes, refit_every=refit_every, seed=seed)
+
+    costs = refit.detectors[names[0]].settings.policy.costs
+    judge = Judge(
+        models=names,
+        top=top,
+        false_positive_rate=false_positive_rate,
+        costs={currency: CostModel(each.review, each.fraud) for currency, each in costs.items()},
+        seed=seed,
+    )
+    with progress.task("Measuring"):
+        rows = scores.drop_nulls("label")
+        rows = rows.with_columns(pl.Series(f"score_{BASELINE}", amount_ranks(rows)))
+        rows = with_thresholds(rows, {each.number: each.start for each in periods}, [*names, BASELINE])
+        delays = Delays.of(table)
+        periods = [each if each.skipped else _judged(each, rows, judge, delays) for each in periods]
+        scored = [each for each in periods if each.results]
+        pooled = [each.number for each in [each for each in scored if not each.young] or scored]
+        overall = judge.results(rows.filter(pl.col("period").is_in(pooled)))
+    return Backtest(
+        scores=scores.select("id", "time", "period", "label", "^(score|decision)_.*$"),
+        periods=periods,
+        overall=overall,
+        overall_periods=pooled,
+        untimed_frauds=untimed,
+    )
+
+
+def _check_call(
+    models: Sequence[str], *, refit_every: int, top: int, false_positive_rate: float, seed: int
+) -> None:
+    if not models:
+        raise InputError(f"Name at least one model, such as {DEFAULT_MODEL!r}.")
+    for model in models:
+        model_named(model)
+    for option, value, least in (("--refit-every", refit_every, 0), ("--top", top, 1), ("--seed", seed, 0)):
+        if value < least:
+            raise InputError(f"{option} must be {least} or more, not {value}.")
+    if not 0 <= false_positive_rate <= 1:
+        raise InputError(
+            f"--false-positive-rate is a share from 0 to 1, such as 0.01, not {false_positive_rate}."
+        )
+
+
+def _check_labels(payments: pl.DataFrame) -> int:
+    """Refuse a table without frauds, and count those that do not say when they were reported."""
+    frauds = payments.filter(pl.col("label") == 1) if "label" in payments.columns else payments.clear()
+    if frauds.is_empty():
+        raise TrainingError(
+            "No payment is labelled as fraud. Name the column that marks fraud with --col label=NAME, "
+            "or give a file of the frauds' ids with --labels FILE."
+        )
+    untimed = frauds["label_time"].null_count() if "label_time" in frauds.columns else len(frauds)
+    if untimed:
+        which = "The labels" if untimed == len(frauds) else f"{untimed:,} of the {len(frauds):,} fraud labels"
+        log.warning(
+            f"{which} do not say when the fraud was reported. Each is taken as known at the next refit, which "
+            "flatters the results, and no feature sees it. Give a label_time column, or --label-delay."
+        )
+    return untimed
+
+
+def _replay(
+    reading: Reading,
+    periods: list[Period],
+    models: Sequence[str],
+    wishes: Wishes,
+    *,
+    refit_every: int,
+    seed: int,
+) -> tuple[list[Period], pl.DataFrame, Refit]:
+    """What became of each period, the scored payments in the table's order, and the last detectors."""
+    table, refit, due, done, parts = reading.payments, None, 0.0, [], []
+    judged = table.select(name for name in _JUDGED_COLUMNS if name in table.columns).with_row_index("row")
+    with progress.task("Replaying periods", len(periods)) as advance:
+        for period in periods:
+            rows = judged.filter(pl.col("time").is_between(period.start, period.end, "left"))
+            try:
+                if rows.is_empty():
+                    raise InputError("It has no payments.")
+                if refit is None or period.number >= due:
+                    refit = Refit.at(period.start, reading, models, wishes, seed=seed)
+                    due = period.number + (refit_every or np.inf)
+                scores = refit.score(table, period.start, period.end)
+                parts.append(rows.with_columns(*scores, period=period.number))
+                done.append(replace(period, trained_at=refit.moment))
+            except InputError as error:
+                done.append(replace(period, skipped=str(error)))
+            advance(1)
+    if refit is None or not parts:
+        raise TrainingError(
+            f"No period could be scored. The last, from {done[-1].start:%F %R}: {done[-1].skipped}"
+        )
+    return done, pl.concat(parts).sort("row").drop("row"), refit
+
+
+def _judged(period: Period, rows: pl.DataFrame, judge: Judge, delays: Delays | None) -> Period:
+    own = rows.filter(pl.col("period") == period.number)
+    period = replace(period, results=judge.results(own))
+    if delays is None or own.is_empty():
+        return period
+    maturity = float(delays.maturity(own["time"].to_physical().to_numpy()).mean())
+    return replace(period, maturity=maturity, young=maturity < _MATURE)
