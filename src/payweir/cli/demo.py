@@ -2,8 +2,7 @@
 
 from datetime import timedelta
 
-from payweir.cli.score import show_top_alerts
-from payweir.cli.terminal import counted, results
+from payweir.cli.terminal import counted, results, show_alerts
 from payweir.cli.train import Seed, describe
 
 _TRAINING_DAYS = 22
@@ -24,8 +23,15 @@ def demo(seed: Seed = 0) -> None:
     results.print(describe(detector), end="\n\n", soft_wrap=True)
 
     later = world.payments.filter(~is_past).drop("label", "label_time")
-    scored = detector.score(later).join(later.select("id", "amount"), on="id").join(world.truth, on="id")
-    show_top_alerts(scored.select("id", "amount", "score", "decision", really="scenario"))
+    kind = pl.col("scenario").cast(pl.String).fill_null("honest")
+    assessed, facts = detector.assess(later, explain="alerts"), later.join(world.truth, on="id")
+    scored = assessed.table.join(facts.select("id", "amount", "truth", really=kind), on="id")
+    # One attack often fills the top of the queue, so this shows the top alert of each kind.
+    top = scored.join(
+        assessed.top_alerts(len(scored)).select("id", "reasons"), on="id", maintain_order="right"
+    )
+    top = top.unique("really", keep="first", maintain_order=True)
+    show_alerts("The top alert of each kind", top.select("amount", "score", "decision", "really", "reasons"))
     frauds, alerts = scored.filter(pl.col("truth") == 1), scored.filter(pl.col("decision") != "release")
     stopped = alerts.filter(pl.col("truth") == 1)
     auprc, by_amount = (Curve.of(scored["truth"], scored[name]).auprc for name in ("score", "amount"))
@@ -37,5 +43,5 @@ def demo(seed: Seed = 0) -> None:
         f"{float(stopped['amount'].sum()) / float(frauds['amount'].sum()):.0%} of their money\n\n"
         "Next, on your own export:\n"
         "  payweir train payments.csv -o detector\n"
-        "  payweir score detector newer.csv -o scores.csv"
+        "  payweir score detector newer.csv -o scores.csv --explain"
     )

@@ -42,19 +42,34 @@ def show_table(title: str, frame: "pl.DataFrame") -> None:
     from rich import box
     from rich.table import Table
 
-    from payweir.payments import mask_cards
-
-    def cell(name: str, value: object) -> str:
-        if isinstance(value, float):
-            return f"{value:,.2f}" if name == "amount" else f"{value:.4f}"
-        return "" if value is None else mask_cards("".join(filter(str.isprintable, str(value))))
-
     table = Table(title=title, title_justify="left", box=box.SIMPLE_HEAD)
     for name, dtype in frame.schema.items():
         table.add_column(name, justify="right" if dtype.is_numeric() else "left", overflow="fold")
     for row in frame.iter_rows():
-        table.add_row(*map(cell, frame.columns, row))
+        table.add_row(*map(_cell, frame.columns, row))
     results.print(table)
+
+
+def show_alerts(title: str, alerts: "pl.DataFrame") -> None:
+    """Print a line for each alert, and below it a line for each of its `reasons`."""
+    if alerts.is_empty():
+        return
+    results.print(title, style="bold")
+    for alert in alerts.iter_rows(named=True):
+        decision, reasons = alert.pop("decision"), alert.pop("reasons")
+        facts = [f"{name} {_cell(name, value)}" for name, value in alert.items()]
+        results.print(f"  {decision:<5}", *facts, sep="   ", style="bold", soft_wrap=True)
+        for reason in reasons:
+            results.print(f"    {_cell('reason', reason)}", soft_wrap=True)
+    results.print()
+
+
+def _cell(name: str, value: object) -> str:
+    from payweir.payments import mask_cards
+
+    if isinstance(value, float):
+        return f"{value:,.2f}" if name == "amount" else f"{value:.4f}"
+    return "" if value is None else mask_cards("".join(filter(str.isprintable, str(value))))
 
 
 class _Notes(logging.Handler):

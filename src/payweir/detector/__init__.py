@@ -2,7 +2,7 @@
 
 from payweir.detector.detector import Detector, load
 from payweir.detector.folder import check_target
-from payweir.detector.scorer import Decision, Scorer
+from payweir.detector.scorer import Decision, Explanation, Scorer
 from payweir.detector.training import train
 
-__all__ = ["Decision", "Detector", "Scorer", "check_target", "load", "train"]
+__all__ = ["Decision", "Detector", "Explanation", "Scorer", "check_target", "load", "train"]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Unpack
+from typing import Literal, Unpack
 
 import numpy as np
 import polars as pl
@@ -13,39 +13,58 @@ import polars as pl
 from payweir import progress
 from payweir.detector import folder
 from payweir.detector.intake import check_columns, warn_of_gap, without_cards
+from payweir.detector.scored import KeptFeatures, Scored
 from payweir.detector.scorer import Scorer
+from payweir.errors import InputError
 from payweir.features import Plan, State, sweep
+from payweir.models import Scores
 from payweir.payments import Reading, ReadOptions, Source, read_payments
 
 log = logging.getLogger(__name__)
+
+Explain = bool | Literal["alerts"]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Detector(folder.Contents):
     """Made by `payweir.train` or `payweir.load`. Scoring never changes it."""
 
-    def score(self, payments: Source, **options: Unpack[ReadOptions]) -> pl.DataFrame:
+    def score(
+        self, payments: Source, *, explain: Explain = False, **options: Unpack[ReadOptions]
+    ) -> pl.DataFrame:
         """Give `id`, `score` and `decision` for each payment, in the input's order.
 
         The input is read as the training payments were, except where `options` differ. If it starts at or after
         history's end, it continues from there. Otherwise only the history before its first payment is used.
+
+        `explain` adds `reasons`, and `raw_score` with what adds up to it: `base`, and a column for each feature.
+        With "alerts", they are null for released payments.
         """
-        settings = self.settings
-        reading = read_payments(payments, settings.layout, compact=True, **options)
+        scored = self.assess(payments, explain=explain, **options)
+        return scored.explained().collect() if explain else scored.table
+
+    def assess(self, payments: Source, *, explain: Explain, **options: Unpack[ReadOptions]) -> Scored:
+        """As `score`, but the explaining is left for later, so that a large table's can be streamed."""
+        if explain not in (True, False, "alerts"):
+            raise InputError(f'explain must be True, False or "alerts", not {explain!r}.')
+        reading = read_payments(payments, self.settings.layout, compact=True, **options)
         table = reading.payments
-        check_columns(table, self._plan, settings)
-        raw = np.empty(len(table))
+        check_columns(table, self._plan, self.settings)
+        raw, kept = np.empty(len(table)), KeptFeatures(len(table), len(self._plan.names))
+        stakes = table.select("amount", *{"currency"} & self.settings.inputs.columns.keys())
         if len(table):
             state = self._state_for(reading)
             with progress.task("Scoring", len(table)) as advance:
                 for block in sweep(state, without_cards(table.drop("id"), self.vault)):
-                    raw[block.rows] = self.model.raw(block.matrix())
-                    advance(len(block.rows))
-        scores = pl.Series("score", settings.calibration.probability(raw))
-        currencies = table["currency"] if "currency" in settings.inputs.columns else None
-        return pl.DataFrame(
-            [table["id"], scores, settings.policy.decide_all(scores, table["amount"], currencies)]
-        )
+                    rows, features = block.rows, block.matrix()
+                    raw[rows] = self.model.raw(features)
+                    if explain == "alerts":
+                        alerts = (self._decide(raw[rows], stakes[rows])["decision"] != "release").to_numpy()
+                        kept.keep(rows[alerts], features[alerts])
+                    elif explain:
+                        kept.keep(rows, features)
+                    advance(len(rows))
+        return Scored(table.select("id").hstack(self._decide(raw, stakes)), kept, self.model, self.settings)
 
     def live(self) -> Scorer:
         """A scorer that continues from history's end, with a state of its own."""
@@ -65,6 +84,11 @@ class Detector(folder.Contents):
     @cached_property
     def _plan(self) -> Plan:
         return self.settings.inputs.plan()
+
+    def _decide(self, raw: Scores, stakes: pl.DataFrame) -> pl.DataFrame:
+        scores = pl.Series("score", self.settings.calibration.probability(raw))
+        currencies = stakes.get_column("currency", default=None)
+        return pl.DataFrame([scores, self.settings.policy.decide_all(scores, stakes["amount"], currencies)])
 
     def _state_for(self, reading: Reading) -> State:
         payments, summary = reading.payments, self.settings.summary

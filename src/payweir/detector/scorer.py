@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from payweir.detector.intake import check_one_currency, warn_of_gap
 from payweir.detector.settings import Settings
+from payweir.detector.wording import Reason, reasons
+from payweir.errors import InputError
 from payweir.features import Kind, Live, State
 from payweir.models import Model
 from payweir.payments import CardVault, RecordReader
@@ -18,6 +20,15 @@ class Decision(NamedTuple):
     score: float
     decision: str
     """release, hold or block."""
+
+
+class Explanation(NamedTuple):
+    """`base` and the `contributions`, one for each feature, add up to `raw_score`."""
+
+    reasons: list[Reason]
+    raw_score: float
+    base: float
+    contributions: dict[str, float]
 
 
 class Scorer:
@@ -53,4 +64,18 @@ class Scorer:
         score = float(settings.calibration.probability(self._model.raw(self._engine.matrix())[0]))
         return Decision(
             record["id"], score, settings.policy.decide(score, record["amount"], record["currency"])
+        )
+
+    def explain(self) -> Explanation:
+        """Explain the payment that was scored last. Scoring does none of this work."""
+        if not self._started:
+            raise InputError("There is no payment to explain yet. Call score(payment) first.")
+        features = self._engine.matrix()
+        contributions = self._model.contributions(features)
+        *parts, base = contributions[0].tolist()
+        return Explanation(
+            reasons(features, contributions, self._settings)[0],
+            float(self._model.raw(features)[0]),
+            base,
+            dict(zip(self._settings.inputs.features, parts, strict=True)),
         )

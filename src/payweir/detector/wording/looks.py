@@ -52,8 +52,11 @@ class Earlier:
         return self.some("no")
 
     def topic(self, aspect: str) -> str:
+        """A device mostly has one payer, and only a payer's kinds of payment are stories of their own."""
         look = self.look
-        return joined(aspect if noun(look) == "payment" else noun(look), whose(look.keys), self.such)
+        keys = [key for key in look.keys if key.role == "device"] or look.keys
+        such = self.such * (only_key(look) == "payer")
+        return joined(aspect if noun(look) == "payment" else noun(look), whose(keys), such)
 
     @property
     def _roughly(self) -> str:
@@ -90,6 +93,7 @@ class Earlier:
             lead=f"{event} was",
             tail="ago",
             null=self.none,
+            compares=noun(self.look) == "payment",  # of the others, there usually is none
             topic=self.topic("activity"),
         )
 

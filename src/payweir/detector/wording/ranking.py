@@ -16,7 +16,7 @@ from payweir.models import Contributions, Matrix
 
 MOST_REASONS = 3
 _FAINTEST = 0.1
-"""A reason must weigh this much of the first."""
+"""A reason must weigh this much of the strongest story."""
 _ROUNDABOUT = 0.2
 """A roundabout feature's contribution counts for this much, in choosing which one tells a story."""
 
@@ -38,19 +38,17 @@ def reasons(
     speaker, topics = _Speaker(settings), _topics(settings.inputs.features)
     # Unlike `sum`, `cumsum` adds in the same order for one row as for many.
     weights = np.column_stack([contributions[:, places].cumsum(axis=1)[:, -1] for places in topics])
-    plainness = [_ROUNDABOUT if wording_for(name).is_roundabout else 1.0 for name in speaker.names]
-    claims = contributions[:, :-1] * plainness
-    tellers = np.column_stack([places[claims[:, places].argmax(axis=1)] for places in topics])
     chosen = []
-    for row, weight, teller in zip(features, weights, tellers, strict=True):
+    for row, parts, weight in zip(features, contributions, weights, strict=True):
         found: dict[str, Reason] = {}
         faintest = max(0.0, _FAINTEST * weight.max())
         for topic in np.argsort(-weight, kind="stable"):
             if weight[topic] <= faintest or len(found) == most:
                 break
-            text = speaker.say(row, teller[topic])
-            # Different features are often null for one cause.
-            found.setdefault(text, Reason(text, speaker.names[teller[topic]], float(weight[topic])))
+            if (place := speaker.teller(row, parts, topics[topic])) is not None:
+                text = speaker.say(row, place)
+                # Different features are often null for one cause.
+                found.setdefault(text, Reason(text, speaker.names[place], float(weight[topic])))
         chosen.append(list(found.values()))
     return chosen
 
@@ -70,6 +68,9 @@ class _Speaker:
         self.names = settings.inputs.features
         self._usual = settings.usual or [None] * len(self.names)
         self._categories = {quoted(name): values for name, values in settings.inputs.categories.items()}
+        self._plainness = np.array(
+            [_ROUNDABOUT if wording_for(name).is_roundabout else 1 for name in self.names]
+        )
         terms = [term_of(parse(name)) for name in self.names]
         self._keys = [[key.column for look in looks_in(term) for key in look.keys] for term in terms]
         # A count is null only when the payment lacks its key, which tells a missing device from a new one.
@@ -78,6 +79,15 @@ class _Speaker:
             for place, term in enumerate(terms)
             if isinstance(term, Look) and term.function == "count" and len(term.keys) == 1
         }
+
+    def teller(self, row: Matrix, contributions: Contributions, places: NDArray[np.int64]) -> int | None:
+        """Which of these features says most. One that is at its usual value says nothing to a reader."""
+        claims = contributions[places] * self._plainness[places]
+        for place in places[np.argsort(-claims, kind="stable")[: np.count_nonzero(claims > 0)]].tolist():
+            usual = None if self.names[place] in self._categories else self._usual[place]
+            if not wording_for(self.names[place]).is_usual(float(row[place]), usual):
+                return int(place)
+        return None
 
     def say(self, row: Matrix, place: int) -> str:
         name, value = self.names[place], float(row[place])

@@ -69,6 +69,9 @@ def _look(look: Look) -> Wording:
         case Look("mean", of=Op(word)) if word in _COMPARISONS:
             such = _such(look.of, look)
             return earlier.share(such, Earlier(look, such).topic("activity"))
+        case Look("mean", of=Op("roundness", (Name("amount"),))):
+            average = earlier.statistic(Wording("roundness"))
+            return replace(average, lead=f"{earlier.all} ended in", tail="zeros on average, cents included")
         case Look("previous", of=Look("since_last", keys) | Op("least", (Look("since_last", keys), _))):
             if keys == look.keys:
                 gap = wording_of(look.of)
@@ -219,5 +222,7 @@ def _limited(inner: Wording, limit: float, beyond: str) -> Wording:
 
 def _roundness(zeros: float) -> str:
     return (
-        f"amount is a multiple of {10 ** (zeros - 2):,.0f}" if zeros >= 2 else "amount is not a round number"
+        f"amount is a multiple of {10 ** min(zeros - 2, 12):,.0f}"
+        if zeros >= 2
+        else "amount is not a round number"
     )

@@ -32,11 +32,17 @@ class Wording:
     def say(self, value: float, usual: float | None = None) -> str:
         if math.isnan(value):
             return self.null or f"{self.name} is unknown"
-        shown, lead = self.unit(value), f"{self.name} is" if self.lead is None else self.lead
-        words = self.special(value) or f"{lead} {shown} {self.tail}".strip()
-        if usual is None or not self.compares or self.unit(usual) == shown:
+        lead = f"{self.name} is" if self.lead is None else self.lead
+        words = self.special(value) or f"{lead} {self.unit(value)} {self.tail}".strip()
+        if usual is None or not self.compares or self.is_usual(value, usual):
             return words
         return f"{words}; usually {self.unit(usual)}"
+
+    def is_usual(self, value: float, usual: float | None) -> bool:
+        """Whether the reader would be shown the same figure twice."""
+        if usual is None or not self.compares or math.isnan(value):
+            return False
+        return self.unit(value) == self.unit(usual)
 
 
 class NoWordsError(Exception):

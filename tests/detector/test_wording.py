@@ -1,0 +1,121 @@
+"""Features in plain words, and the choice of reasons."""
+
+from math import nan
+
+import msgspec
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from payweir.detector.settings import Inputs
+from payweir.detector.wording import phrase, reasons, title
+from payweir.features import Kind, default_features
+
+PHRASES = [
+    ("count(payer, 1h)", 7, 0.2, "7 payments by this payer in the last hour; usually 0.2"),
+    ("count(payer, 1h)", 1, 1, "1 payment by this payer in the last hour"),
+    ("count(device, ~10m)", 6.3, None, "about 6 payments on this device in the last 10 minutes"),
+    ("count(payee, last 30d)", 2, None, "2 payments to this payee in the last full 30 days"),
+    ("count(payer+payee)", 0, 4, "no earlier payments by this payer to this payee; usually 4"),
+    ("count(ip, 1d, among=declined)", 3, None, "3 declined payments with this ip in the last day"),
+    ("count(payer, 7d, among=frauds)", 1, None, "1 known fraud involving this payer in the last 7 days"),
+    ("count(payer, 1d, where=amount > 500)", 2, None, "2 payments by this payer over 500 in the last day"),
+    ("count(payer, where=count(payer+device) == 0)", 2, None, "2 earlier payments by this payer on a new device"),
+    ("distinct(payer, country, 1d)", 3, 1, "3 countries among this payer's payments in the last day; usually 1"),
+    ("sum(payer as payee, 1d)", 1250, None, "payments to this payer in the last day came to 1,250.00"),
+    ("since_last(payer)", 185, 90_000, "this payer's previous payment was 3 minutes ago; usually 25 hours"),
+    ("since_last(payer)", nan, 90_000, "first payment by this payer"),
+    ("least(age(device), 14d)", 14 * 86_400, None, "this device's first payment was at least 14 days ago"),
+    ("least(now - payer_since, 365d) / 1d", 3, None, "this payer's account was opened 3 days ago"),
+    ("amount / mean(payer, 30d)", 12.2, None, "amount is 12x this payer's 30-day average amount"),
+    ("amount / mean(payer, 30d)", nan, None, "no payments by this payer in the last 30 days"),
+    ("amount / exp(mean(all, of=log(amount)))", 12, 1, "amount is 12x a typical payment; usually 1x"),
+    ("zscore(payee)", -3.14, 0, "amount is 3.1 standard deviations below the norm for this payee"),
+    ("count(payer+channel) / count(payer)", 0.25, None, "25% of this payer's payments were through this channel"),
+    ("country != payer_country", 1, 0, "country differs from payer's country"),
+    ("country != payer_country", 0, 0, "country matches payer's country"),
+    ("roundness(amount)", 4, 0, "amount is a multiple of 100"),
+    ("hour", 3.25, 14, "made at 03:15 UTC"),
+    ("`risk score`", 0.91, 0.1, "risk score is 0.91; usually 0.1"),
+    ("sqrt(amount) % 7", 2.5, 3, "sqrt(amount) % 7 is 2.5; usually 3"),
+    ("count(payer+floor(hour))", nan, 3, "count(payer+floor(hour)) is unknown"),
+    ('card == "4111111111111111"', 1, 0, "card is ****1111"),
+]  # fmt: skip
+
+
+@pytest.mark.parametrize(("expression", "value", "usual", "words"), PHRASES)
+def test_a_value_in_words(expression, value, usual, words):
+    assert phrase(expression, value, usual=usual) == words
+
+
+def test_a_category_is_called_by_its_name():
+    said = [phrase("channel", value, usual=1, categories=["pos", "online"]) for value in (2, 0, nan)]
+    assert said == ["channel is online", "channel is unknown (rare or new)", "no channel given"]
+
+
+def defaults(*texts):
+    schema = dict.fromkeys(texts, Kind.TEXT) | dict.fromkeys(("amount", "completeness"), Kind.NUMBER)
+    schema |= dict.fromkeys(("time", "label_time", "payer_since", "payee_since"), Kind.TIME)
+    return default_features(schema, entities=["ip"])
+
+
+RETAIL = defaults(
+    "payer", "payee", "device", "ip", "category", "channel", "country", "payer_country", "status"
+)
+TABLES = [RETAIL, defaults("sender_bank", "receiver_bank", "currency"), defaults("payee"), defaults()]
+
+
+@pytest.mark.parametrize("expressions", TABLES)
+def test_every_default_feature_has_words_and_a_title_of_its_own(expressions):
+    assert [expression for expression in expressions if title(expression) == expression] == []
+    titles = list(map(title, expressions))
+    assert [name for name in titles if titles.count(name) > 1] == []
+
+
+@given(st.floats(width=32, allow_infinity=False))
+def test_any_value_can_be_said(value):
+    for expression in (*RETAIL, "weekday"):
+        assert phrase(expression, value, usual=1.0)
+
+
+def told(detector, rows, **options):
+    """Each row is a feature, its value, its usual value and its contribution."""
+    names, values, usual, contributions = map(list, zip(*rows, strict=True))
+    inputs = Inputs(columns={}, features=names, categories={})
+    settings = msgspec.structs.replace(detector.settings, inputs=inputs, usual=usual)
+    (found,) = reasons(np.array([values], np.float32), np.array([[*contributions, -5]]), settings, **options)
+    return found
+
+
+def test_features_that_tell_one_story_give_one_reason(detector):
+    rows = [
+        ("count(payer, 1h)", 7, 0, 0.75),
+        ("count(payer, 1d)", 7, 0, 1.0),
+        ("since_last(payer)", 5, 9000, 0.75),
+        ("amount", 900, 30, 2.0),
+        ("hour", 3, 14, -1.0),
+        ("roundness(amount)", 4, 0, 0.01),
+    ]
+    found = told(detector, rows)
+    assert [(reason.feature, reason.contribution) for reason in found] == [
+        ("count(payer, 1d)", 2.5),
+        ("amount", 2.0),
+    ]
+    assert told(detector, rows, most=1) == found[:1]
+
+
+def test_a_usual_value_is_no_reason(detector):
+    rows = [("count(payer, 1h)", 0, 0, 2.0), ("count(payer, 1d)", 3, 0, 0.5), ("amount", 30, 30, 1.0)]
+    assert [reason.feature for reason in told(detector, rows)] == ["count(payer, 1d)"]
+    assert told(detector, [("amount", 900, 30, -1.0)]) == []
+
+
+@pytest.mark.parametrize(("count", "words"), [(0, "first payment on this device"), (nan, "no device given")])
+def test_a_missing_device_is_not_called_a_new_one(detector, count, words):
+    rows = [
+        ("age(device)", nan, 9, 1.0),
+        ("amount / mean(device)", nan, 1, 1.0),
+        ("count(device)", count, 5, 0),
+    ]
+    assert [reason.text for reason in told(detector, rows)] == [words]
