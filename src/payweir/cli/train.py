@@ -37,6 +37,7 @@ Tiers = Annotated[
     bool,
     typer.Option("--tiers", help="Hold from a score of 0.50, and block from 0.85.", rich_help_panel="Policy"),
 ]
+Report = Annotated[bool, typer.Option(help="Write report.html, and search for leaks.")]
 
 
 @with_read_options
@@ -50,12 +51,14 @@ def train(
     fraud_cost: FraudCost = None,
     alerts_per_day: AlertsPerDay = None,
     tiers: Tiers = False,
+    report: Report = True,
     as_json: AsJson = False,
 ) -> None:
     """Train a detector on labelled payments."""
     import msgspec
 
     import payweir.detector
+    from payweir.detector.folder import REPORT
 
     payweir.detector.check_target(output)
     detector = payweir.detector.train(
@@ -66,6 +69,7 @@ def train(
         fraud_cost=fraud_cost,
         alerts_per_day=alerts_per_day,
         tiers=tiers,
+        report=report,
         **options,
     )
     with progress.task("Saving"):
@@ -73,7 +77,9 @@ def train(
     settings = detector.settings
     facts = {"output": output, "model": settings.model, "features": len(settings.inputs.features)}
     facts |= msgspec.to_builtins(settings.summary) | {"policy": msgspec.to_builtins(settings.policy)}
-    show_result(f"{describe(detector)}\nSaved to {output}.", facts, as_json=as_json)
+    page = output / REPORT if report else None
+    saved = f"Saved to {output}." + (f" Read the report: {page}" if page else "")
+    show_result(f"{describe(detector)}\n{saved}", facts | {"report": page}, as_json=as_json)
 
 
 def describe(detector: "Detector") -> str:

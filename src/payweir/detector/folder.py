@@ -28,9 +28,9 @@ from payweir.payments import CardVault
 log = logging.getLogger(__name__)
 
 FORMAT = 1
-SETTINGS, MODEL, CARD_KEY = "detector.json", "model.npz", "cards.key"
+SETTINGS, MODEL, CARD_KEY, REPORT = "detector.json", "model.npz", "cards.key", "report.html"
 PAYMENTS, CACHE = "history/payments.parquet", "history/state.npz"
-_OWN_NAMES = {SETTINGS, MODEL, CARD_KEY, "history"}
+_OWN_NAMES = {SETTINGS, MODEL, CARD_KEY, REPORT, "history"}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -39,6 +39,8 @@ class Contents:
     model: Model
     history: History
     vault: CardVault
+    report: str | None = None
+    """The HTML of `report.html`, unless it was skipped or removed."""
 
 
 class _Version(msgspec.Struct):
@@ -74,6 +76,8 @@ def write(contents: Contents, plan: Plan, path: Path) -> None:
         files[PAYMENTS] = contents.history.parquet
     manifest = _Manifest(FORMAT, {name: _sha256(data) for name, data in files.items()}, contents.settings)
     files[SETTINGS] = msgspec.json.format(msgspec.json.encode(manifest))
+    if contents.report is not None:  # it has no checksum, since no score depends on it
+        files[REPORT] = contents.report.encode()
     with _replacing(path.resolve()) as draft:
         for name, data in files.items():
             with _created(draft / name) as file:
@@ -111,7 +115,8 @@ def read(path: Path) -> Contents:
     history = History(None, None)
     if (path / PAYMENTS).exists():
         history = History(verified(PAYMENTS), _cache(path / CACHE, _stamp(plan, manifest)))
-    return Contents(manifest.settings, model, history, CardVault(verified(CARD_KEY)))
+    report = (path / REPORT).read_bytes().decode(errors="replace") if (path / REPORT).is_file() else None
+    return Contents(manifest.settings, model, history, CardVault(verified(CARD_KEY)), report)
 
 
 def _sha256(data: bytes) -> str:

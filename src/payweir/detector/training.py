@@ -13,6 +13,7 @@ from payweir.detector.detector import Detector
 from payweir.detector.history import History
 from payweir.detector.inputs import choose_inputs
 from payweir.detector.intake import without_cards
+from payweir.detector.report import Evidence, report_page
 from payweir.detector.selection import Selection, select
 from payweir.detector.settings import Settings, Summary
 from payweir.detector.thresholds import Wishes, median_amounts
@@ -35,12 +36,14 @@ def train(
     fraud_cost: float | None = None,
     alerts_per_day: float | None = None,
     tiers: bool = False,
+    report: bool = True,
     **options: Unpack[ReadOptions],
 ) -> Detector:
     """Train a detector on files or a frame. The same payments and seed give the same scores.
 
     A first model learns from the earlier payments and is judged on the later ones, which sets the calibration
-    and the policy. The model that is kept then learns from both.
+    and the policy. The model that is kept then learns from both. `report=False` skips the report, and with it
+    the search for leaks.
     """
     model_type, wishes = model_named(model), Wishes(review_cost, fraud_cost, alerts_per_day, tiers)
     if seed < 0:
@@ -79,7 +82,9 @@ def train(
         summary=summary,
         usual=usual_values(examples),
     )
-    return Detector(settings, model_type.fit(examples, seed=seed), history, vault)
+    evidence = Evidence(settings, reading, delays, selection, examples.features, trial)
+    page = report_page(evidence) if report else None
+    return Detector(settings, model_type.fit(examples, seed=seed), history, vault, page)
 
 
 def _in_time_order(payments: pl.DataFrame) -> pl.DataFrame:

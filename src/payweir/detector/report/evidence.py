@@ -1,0 +1,93 @@
+"""What training leaves for the report to examine."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from payweir.detector.delays import Delays
+from payweir.detector.selection import Selection
+from payweir.detector.settings import Settings
+from payweir.detector.trial import Trial
+from payweir.evaluation import Bootstrap, amount_ranks, clusters_of, daily_top
+from payweir.features import quoted
+from payweir.models import Matrix
+from payweir.payments import KEY_ROLES, Reading
+
+Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+Rows = NDArray[np.int64]
+
+_DRAWS = 250
+
+
+@dataclass(frozen=True)
+class Evidence:
+    settings: Settings
+    reading: Reading
+    """All the payments, in order of time and with card numbers hidden."""
+    delays: Delays | None
+    selection: Selection
+    features: Matrix
+    """A row for each of the selection's."""
+    trial: Trial
+    unused: Sequence[str] = ()
+    """The input's columns that were not read."""
+
+    @cached_property
+    def decisions(self) -> pl.Series:
+        return self.trial.decisions(self.settings.policy)
+
+    @cached_property
+    def alerted(self) -> Flags:
+        """The held-out payments that the policy holds or blocks."""
+        return (self.decisions != "release").to_numpy()
+
+    @cached_property
+    def amount_ranks(self) -> Floats:
+        return amount_ranks(self.trial.payments)
+
+    @cached_property
+    def alerted_by_amount(self) -> Floats:
+        """As many alerts as the policy raises, spent on the largest payments."""
+        weights = self.trial.weights
+        return daily_top(self.amount_ranks, np.zeros(len(weights)), weights[self.alerted].sum(), weights)
+
+    @cached_property
+    def clusters(self) -> pl.Series:
+        return clusters_of(self.trial.payments)
+
+    @cached_property
+    def bootstrap(self) -> Bootstrap:
+        return Bootstrap(self.clusters, seed=self.settings.summary.seed, draws=_DRAWS)
+
+    @property
+    def held_out_span(self) -> timedelta:
+        span: timedelta = self.trial.payments["time"][-1] - self.trial.payments["time"][0]
+        return span
+
+    @cached_property
+    def categories(self) -> dict[int, list[str]]:
+        """For each feature that is a text column, the values that its codes stand for, from code 1."""
+        inputs = self.settings.inputs
+        known = {quoted(name): values for name, values in inputs.categories.items()}
+        return {place: known[name] for place, name in enumerate(inputs.features) if name in known}
+
+    def identifies(self, role: str) -> bool:
+        """Whether a role was read from a column that also names a payer, payee or device. Those stay off the page."""
+        layout = self.settings.layout
+        keys = {name for key in (*KEY_ROLES, "merchant") for name in layout.columns.get(key, ())}
+        return not keys.union(layout.entities).isdisjoint(layout.columns.get(role, ()))
+
+    def sample(self, weights: Floats, *strata: tuple[Flags, int]) -> tuple[Rows, Floats]:
+        """At most so many rows of each stratum, and weights by which they stand for all of it."""
+        stream, kept = np.random.default_rng(self.settings.summary.seed), np.zeros(len(weights))
+        for members, most in strata:
+            rows = np.flatnonzero(members)
+            chosen = rows if len(rows) <= most else stream.choice(rows, most, replace=False)
+            kept[chosen] = weights[chosen] * len(rows) / max(len(chosen), 1)
+        return np.flatnonzero(kept), kept[kept > 0]

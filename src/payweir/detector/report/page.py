@@ -1,0 +1,72 @@
+"""Gathering the report's parts into one page that needs no network."""
+
+import base64
+import hashlib
+import logging
+from functools import cache
+from importlib.resources import files
+from typing import TYPE_CHECKING
+
+from payweir import progress
+from payweir.detector.report import charts, formats
+from payweir.detector.report.breakdowns import Timeline, segments
+from payweir.detector.report.cases import worked_cases
+from payweir.detector.report.drivers import Drivers
+from payweir.detector.report.evidence import Evidence
+from payweir.detector.report.money import money_by_currency
+from payweir.detector.report.noise import under_noise
+from payweir.detector.report.quality import Quality
+from payweir.detector.report.results import Results
+from payweir.evaluation import shown
+
+if TYPE_CHECKING:
+    from jinja2 import Template
+
+log = logging.getLogger(__name__)
+
+
+def report_page(evidence: Evidence) -> str:
+    """The report as HTML. A suspected leak is also logged as a warning."""
+    with progress.task("Writing the report"):
+        drivers, results = Drivers.of(evidence), Results.of(evidence)
+        page = _template().render(
+            evidence=evidence,
+            settings=evidence.settings,
+            trial=evidence.trial,
+            results=results,
+            verdict=results.verdict(leaks=bool(drivers.leaks)),
+            moneys=money_by_currency(evidence),
+            timeline=Timeline.of(evidence),
+            segments=segments(evidence),
+            drivers=drivers,
+            perturbed=under_noise(evidence),
+            cases=worked_cases(evidence),
+            quality=Quality.of(evidence),
+        )
+    for leak in drivers.leaks:
+        log.warning(formats.plain(str(leak)))
+    return page
+
+
+@cache
+def _template() -> "Template":
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+    from markupsafe import Markup
+
+    pages = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: formats.plain(value) if type(value) is str else value,  # not our own Markup
+    )
+    for style in (formats.percent, formats.rate, formats.whole, formats.cash, shown):
+        pages.filters[style.__name__] = style
+    pages.filters |= {"duration": formats.duration, "day": formats.day, "minute": formats.minute}
+    sources = files("plotly") / "package_data/plotly.min.js", files(__package__) / "templates/report.js"
+    scripts = [source.read_text(encoding="utf-8") for source in sources]
+    # The page's security policy lets only scripts with these digests run.
+    digests = [base64.b64encode(hashlib.sha256(script.encode()).digest()).decode() for script in scripts]
+    constants = {"charts": charts, "scripts": [*map(Markup, scripts)], "digests": [*map(Markup, digests)]}
+    return pages.get_template("report.html", globals=constants)
