@@ -51,7 +51,7 @@ def calibration(bands: Reliability) -> Json:
             _bars("Expected", names, bands.expected, "--accent"),
             _bars("Found", names, bands.actual, "--baseline"),
         ],
-        xaxis={"title": {"text": "Score"}, "type": "category"},
+        xaxis={"title": {"text": "Score"}, "type": "category", "showgrid": False},
         yaxis={"title": {"text": "Frauds"}},
     )
 
@@ -116,7 +116,11 @@ def _stacked(periods: Periods, noun: str, *layers: tuple[str, ArrayLike, str]) -
         [_bars(name, starts, heights, colour) for name, heights, colour in layers],
         barmode="stack",
         xaxis={"type": "date", "showgrid": False},
-        yaxis={"title": {"text": f"{noun} per {periods.name}"}, "rangemode": "nonnegative"},
+        yaxis={
+            "title": {"text": f"{noun} per {periods.name}"},
+            "rangemode": "nonnegative",
+            "tickformat": ",~f",
+        },
     )
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from payweir.detector.report.evidence import Evidence, Floats
+from payweir.detector.report.formats import percent, whole
 from payweir.detector.wording import title
 from payweir.evaluation.leakage import Mark, find_leaks, mean_influence
 from payweir.features import names_in
@@ -39,8 +40,8 @@ class Leak:
     def __str__(self) -> str:
         return (
             f"{', '.join(map(repr, self.columns))} may give the label away: where {self.expression} is "
-            f"{self.condition}, {self.mark.precision:.0%} of payments are fraud, and that is "
-            f"{self.mark.recall:.0%} of all the fraud. If it is filled in after a payment is decided, the "
+            f"{self.condition}, {percent(self.mark.precision)} of payments are fraud, and that is "
+            f"{percent(self.mark.recall)} of all the fraud. If it is filled in after a payment is decided, the "
             "results are too good to be true: train without it."
         )
 
@@ -112,8 +113,8 @@ def _condition(mark: Mark, categories: list[str] | None) -> str:
 
     parts = [spelled(value) for value in mark.values[:_VALUES_NAMED]]
     if len(mark.values) > _VALUES_NAMED:
-        parts.append(f"one of {len(mark.values) - _VALUES_NAMED} more")
+        parts.append(whole(len(mark.values) - _VALUES_NAMED, "other value"))
     if mark.span:
         low, high = map(spelled, mark.span)
         parts.insert(0, low if low == high else f"from {low} to {high}")
-    return " or ".join(parts)
+    return " or ".join(filter(None, (", ".join(parts[:-1]), parts[-1])))

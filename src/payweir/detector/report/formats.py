@@ -35,12 +35,13 @@ def whole(number: float, noun: str = "") -> str:
     return f"{number:,.0f} {noun}{'s' * (round(number) != 1)}" if noun else f"{number:,.0f}"
 
 
-def cash(amount: float, currency: str | None = None) -> str:
-    """
+def cash(amount: float, currency: str | None = None, *, beside: float = 0) -> str:
+    """Without hundredths if it is large, or stands `beside` an amount that is.
+
     >>> cash(12.5, "EUR"), cash(1_250_000.4)
     ('12.50 EUR', '1,250,000')
     """
-    return f"{amount:,.{0 if abs(amount) >= 10_000 else 2}f} {currency or ''}".strip()
+    return f"{amount:,.{0 if max(abs(amount), beside) >= 10_000 else 2}f} {currency or ''}".strip()
 
 
 def duration(span: timedelta) -> str:

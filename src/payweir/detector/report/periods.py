@@ -17,6 +17,7 @@ _LENGTHS = {
     "4 weeks": timedelta(weeks=4),
     "52 weeks": timedelta(weeks=52),
 }
+_MANY_DAYS = timedelta(days=5)
 
 
 @dataclass(frozen=True)
@@ -29,10 +30,10 @@ class Periods:
 
     @classmethod
     def of(cls, times: pl.Series, *, most: int) -> "Periods":
-        """`times` are sorted. Where they are whole days, no period is shorter than one."""
+        """`times` are sorted. Periods are at least a day where times are whole days, or cover many."""
         first, last = times[0], times[-1]
         spread = times.gather_every(1 + len(times) // 1000)
-        shortest = timedelta(days=int(spread.dt.truncate("1d").equals(spread)))
+        shortest = timedelta(days=last - first >= _MANY_DAYS or spread.dt.truncate("1d").equals(spread))
         fitting = (
             name for name, length in _LENGTHS.items() if length >= max(shortest, (last - first) / most)
         )

@@ -11,7 +11,8 @@ function draw(chart) {
     automargin: true,
     fixedrange: true,
     ...own,
-    title: { standoff: 10, ...own.title },
+    ticklabelstandoff: 4,
+    title: { standoff: 10, font: { size: 12 }, ...own.title },
   });
   const themed = {
     ...layout,
@@ -24,7 +25,7 @@ function draw(chart) {
     paper_bgcolor: "rgba(0,0,0,0)",
     plot_bgcolor: "rgba(0,0,0,0)",
     showlegend: true,
-    legend: { orientation: "h", x: 0, xref: "container", y: 1.01, yanchor: "bottom", traceorder: "normal" },
+    legend: { orientation: "h", x: 0, y: 1.01, yanchor: "bottom", traceorder: "normal" },
   };
   Plotly.react(chart, data, themed, { displayModeBar: false });
 }
