@@ -1,8 +1,10 @@
-"""The feature language's aggregates, written straight from their definition: a rescan for every payment."""
+"""The feature language's aggregates and graphs, straight from their definitions: a rescan for every payment."""
 
 import math
 import statistics
+from collections import Counter
 from dataclasses import dataclass
+from functools import cache
 
 SECOND = 1_000_000
 
@@ -22,6 +24,7 @@ class Aggregate:
     def __str__(self):
         parts = ["+".join(self.key) + (f" as {'+'.join(self.filed_under)}" if self.filed_under else "")]
         parts += [self.column] * (self.function == "distinct")
+        parts += ["3"] * (self.function == "rolling")
         parts += [f"{'~' * self.fading}{'last ' * self.completed}{self.seconds}s"] * (
             self.seconds is not None
         )
@@ -30,11 +33,31 @@ class Aggregate:
         return f"{self.function}({', '.join(parts)})"
 
 
-def column(aggregate, payments):
+@dataclass(frozen=True)
+class Graph:
+    function: str
+    end: str
+    links: tuple[str, ...] = ("payer", "payee")
+    every: int = 86_400
+    seconds: int | None = None
+    among: str | None = None
+    above: float | None = None
+
+    def __str__(self):
+        is_cycle = self.function == "cycle"
+        parts = list(self.links) if is_cycle else [self.end, f"links={'+'.join(self.links)}"]
+        parts += [f"{self.seconds}s"] * (self.seconds is not None)
+        parts += [f"among={self.among}"] * (self.among is not None)
+        parts += [f"where=amount > {self.above}"] * (self.above is not None)
+        return f"{self.function}({', '.join(parts)}, every={self.every}s)"
+
+
+def column(feature, payments):
     """`payments` are dicts with times in microseconds, in any order."""
     order = sorted(range(len(payments)), key=lambda row: payments[row]["time"])
+    value = graph_value if isinstance(feature, Graph) else _value
     values = {
-        row: _value(aggregate, payments[row], [payments[earlier] for earlier in order[:place]])
+        row: value(feature, payments[row], [payments[earlier] for earlier in order[:place]])
         for place, row in enumerate(order)
     }
     return [values[row] for row in range(len(payments))]
@@ -47,16 +70,18 @@ def _reaches(aggregate, time, now):
     return time // span == now // span - 1 if aggregate.completed else time >= now - span
 
 
+def _among(among, now, earlier):
+    """(when it was seen, the payment) for each of that kind, oldest first."""
+    if among != "frauds":
+        return [(other["time"], other) for other in earlier if among in ("attempts", other["status"])]
+    known = [(other["label_time"], other) for other in earlier if other["label_time"] is not None]
+    return sorted((pair for pair in known if pair[0] <= now), key=lambda pair: pair[0])
+
+
 def _seen(aggregate, payment, earlier):
-    """(when it was seen, the payment) for each that counts, oldest first."""
     function, now = aggregate.function, payment["time"]
     velocity = function == "since_last" or (function in ("count", "sum", "distinct") and aggregate.seconds)
-    among = aggregate.among or ("attempts" if velocity else "approved")
-    if among == "frauds":
-        known = [(other["label_time"], other) for other in earlier if other["label_time"] is not None]
-        seen = sorted((pair for pair in known if pair[0] <= now), key=lambda pair: pair[0])
-    else:
-        seen = [(other["time"], other) for other in earlier if among in ("attempts", other["status"])]
+    seen = _among(aggregate.among or ("attempts" if velocity else "approved"), now, earlier)
     wanted = [payment[name] for name in aggregate.key]
     of_money = function not in ("count", "distinct", "age", "since_last")
     return [
@@ -88,6 +113,8 @@ def _value(aggregate, payment, earlier):
                 other[aggregate.column]: weight for (_, other), weight in zip(seen, weights, strict=True)
             }
             return math.fsum(weight for value, weight in latest.items() if value is not None)
+        case "rolling":
+            return statistics.fmean([*amounts[-2:], payment["amount"]])
     if not seen:
         return None
     mean = math.fsum(weighted) / math.fsum(weights)
@@ -101,6 +128,7 @@ def _value(aggregate, payment, earlier):
         "mean": mean,
         "std": std,
         "zscore": (payment["amount"] - mean) / std if std else None,
+        "rank": statistics.fmean([below(amount, payment["amount"]) for amount in amounts], weights),
         "max": max(weighted),
         "min": min(amounts),
         "first": amounts[0],
@@ -108,3 +136,69 @@ def _value(aggregate, payment, earlier):
         "age": (now - seen[0][0]) / SECOND,
         "since_last": (now - seen[-1][0]) / SECOND,
     }[aggregate.function]
+
+
+def below(amount, other):
+    """1 if `amount` is in a lower bucket than `other`, a half if in the same, else 0."""
+    ours, theirs = (math.floor(32 * math.copysign(math.log(1 + 100 * abs(x)), x)) for x in (amount, other))
+    return (ours < theirs) + (ours == theirs) / 2
+
+
+def _node(payment, name):
+    return None if payment[name] is None else (name == "device", payment[name])
+
+
+def _distances(starts, edges):
+    distances, frontier, hops = dict.fromkeys(starts, 0), set(starts), 0
+    while frontier := {target for source, target in edges if source in frontier} - distances.keys():
+        hops += 1
+        distances |= dict.fromkeys(frontier, hops)
+    return distances
+
+
+def graph_value(graph, payment, earlier):
+    node, every = _node(payment, graph.end), graph.every * SECOND
+    until = payment["time"] // every * every
+    since = -math.inf if graph.seconds is None else until - graph.seconds * SECOND
+
+    def in_snapshot(among):
+        return [other for time, other in _among(among, until, earlier) if since <= time < until]
+
+    pairs = {
+        (_node(other, graph.links[0]), _node(other, name))
+        for other in in_snapshot(graph.among or "approved")
+        for name in graph.links[1:]
+        if graph.above is None or other["amount"] > graph.above
+    }
+    paid = {(source, target) for source, target in pairs if source and target and source != target}
+    linked = paid | {(target, source) for source, target in paid}
+    degrees = Counter(source for source, _ in linked)
+    if node is None:
+        return None
+    match graph.function:
+        case "degree":
+            return degrees[node]
+        case "centrality":
+            return degrees[node] / (len(degrees) - 1) if degrees else 0
+        case "component":
+            return len(_distances([node], linked))
+        case "fraud_hops":
+            frauds = [_node(fraud, name) for fraud in in_snapshot("frauds") for name in graph.links]
+            hops = _distances(frauds, linked).get(node, math.inf)
+            return hops if hops <= 5 else None
+        case "cycle":
+            payer = _node(payment, graph.links[0])
+            length = _distances([node], paid).get(payer, math.inf) + 1
+            return None if payer is None else length if length <= 5 else 0
+    return _pagerank(frozenset(linked)).get(node)
+
+
+@cache
+def _pagerank(linked):
+    degrees = Counter(source for source, _ in linked)
+    shares = dict.fromkeys(degrees, 1 / max(1, len(degrees)))
+    for _ in range(30):
+        before, shares = shares, {node: 0.15 / len(degrees) for node in degrees}
+        for source, target in linked:
+            shares[target] += 0.85 * before[source] / degrees[source]
+    return {node: share * len(degrees) for node, share in shares.items()}

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from naive_features import SECOND, Aggregate, column
+from naive_features import SECOND, Aggregate, Graph, column
 from numpy.testing import assert_allclose, assert_array_equal
 
 from payweir import compute_features
@@ -36,13 +36,15 @@ def payment(draw, start):
 
 # The earlier start is before 1970, where times are negative.
 PAYMENTS = st.sampled_from([-100, 1_772_442_000]).flatmap(lambda start: st.lists(payment(start), min_size=8))
-FADING = ["count", "sum", "mean", "std", "zscore", "max", "distinct"]
+FADING = ["count", "sum", "mean", "std", "zscore", "max", "distinct", "rank"]
+AMONG = st.sampled_from([None, None, "attempts", "approved", "declined", "frauds"])
+ABOVE = st.sampled_from([None, None, 1])
 
 
 @st.composite
 def aggregate(draw):
-    function = draw(st.sampled_from([*FADING, "min", "first", "previous", "age", "since_last"]))
-    seconds = draw(st.sampled_from([None, 5, 12, 60]))
+    function = draw(st.sampled_from([*FADING, "min", "first", "previous", "age", "since_last", "rolling"]))
+    seconds = None if function == "rolling" else draw(st.sampled_from([None, 5, 12, 60]))
     key, filed_under = draw(
         st.sampled_from([
             (("payer",), None),
@@ -59,12 +61,23 @@ def aggregate(draw):
         fading=fading,
         completed=not fading and draw(st.booleans()),
         filed_under=filed_under,
-        among=draw(st.sampled_from([None, None, "attempts", "approved", "declined", "frauds"])),
-        above=draw(st.sampled_from([None, None, 1])),
+        among=draw(AMONG),
+        above=draw(ABOVE),
     )
 
 
-AGGREGATES = st.lists(aggregate(), min_size=10, max_size=25)
+@st.composite
+def graph(draw):
+    function = draw(st.sampled_from(["degree", "centrality", "component", "pagerank", "fraud_hops", "cycle"]))
+    links = ("payer", "payee", "device")[: 2 if function == "cycle" else draw(st.integers(2, 3))]
+    end = "payee" if function == "cycle" else draw(st.sampled_from(links))
+    every, seconds = draw(st.sampled_from([7, 20])), draw(st.sampled_from([None, 12]))
+    return Graph(function, end, links, every, seconds, among=draw(AMONG), above=draw(ABOVE))
+
+
+AGGREGATES = st.builds(
+    list.__add__, st.lists(aggregate(), min_size=10, max_size=25), st.lists(graph(), min_size=1, max_size=2)
+)
 
 
 def frame(payments):

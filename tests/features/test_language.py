@@ -55,6 +55,15 @@ PAYMENTS = pl.DataFrame({
         ("mean(payer, of=since_last(payer))", [None, None, 1800]),
         ("count(payer, ~30m)", [0, 1 / math.e, 0]),
         ("sum(payer, last 30m)", [0, 500, 0]),
+        ('starts_with(country, "F")', [0, 1, None]),
+        ("rank(payer)", [None, 0, 0]),
+        ("rolling(payer, 2)", [500, 259.995, 6.495]),
+        ("degree(country, links=payer+country)", [0, 0, None]),
+        ("degree(payer, links=payer+country)", [0, 0, 2]),
+        ("degree(payer, links=payer+if(amount > 100, country))", [0, 0, 1]),
+        ("sum(payer, of=component(payer, links=payer+country, every=10m))", [0, 1, 3]),
+        ("acc_cnt_1h + 1", [1, 2, 1]),
+        ("amt_ratio_30d > 0", [None, 1, 0]),
         ("mean(payer, last 1w)", [None, None, 259.995]),
     ],
 )
@@ -95,8 +104,22 @@ def test_ratios_span_currencies_and_money_does_not():
         ("count(payer, 1x)", "1x", "1x"),
         ("count(payer, 60)", "60", "such as 10m"),
         ("count(payer, 0s)", "0s", "above 0"),
-        ("count(payer, last 30)", "last 30", "last 30d"),
+        ("count(payer, last 30)", "30", "last 30d"),
         ("count(last 1h)", "last 1h", "Expected a key"),
+        ("rolling(payer, 7d)", "rolling(payer, 7d)", "2 to 30 payments"),
+        ("rolling(payer, 2.5)", "rolling(payer, 2.5)", "2 to 30 payments"),
+        ("starts_with(amount, '1')", "amount", "column of text"),
+        ("starts_with(payer)", "starts_with(payer)", "column of text"),
+        ("1 + pagerank(payer)", "pagerank(payer)", "--col payee=NAME"),
+        ("degree(payer, links=payer)", "payer", "two or more"),
+        ("degree(payer, links=payer+amount)", "amount", "text columns"),
+        ("degree(payer_country, links=payer+country)", "payer_country", "links=payer+payer_country"),
+        ("cycle(payer, country, ~1d)", "~1d", "a plain window"),
+        ("cycle(payer, country, every=2)", "2", "a period"),
+        ("cycle(payer)", "cycle(payer)", "cycle(payer, payee, 7d)"),
+        ("fraud_hops(payer, links=payer+country)", "fraud_hops(payer, links=payer+country)", "--label-delay"),
+        ("1 + device_missing", "device_missing", "--col device=NAME"),
+        ("acc_cnt_2h", "acc_cnt_2h", "Did you mean 'acc_cnt_24h'?"),
         ("count(1h)", "1h", "Expected a key"),
         ("count(payer 1h)", "1h", "Expected ',' or ')'"),
         ("count(payer, 1h, 2h)", "2h", "count(payer, 7d)"),
@@ -134,7 +157,10 @@ def test_an_expression_past_the_limits_is_refused(expression):
         compute_features(PAYMENTS, expression)
 
 
-WORDS = "count sum distinct if log payer all amount of where among frauds as not last 1h ~ 3 'x' ( ( ) ) , , + - == ="
+WORDS = (
+    "count sum distinct if log payer all amount as not last 1h ~ 3 'x' ( ( ) ) , , + - == ="
+    " of where among frauds links every degree cycle rank rolling starts_with acc_cnt_1h"
+)
 
 
 @settings(max_examples=500)

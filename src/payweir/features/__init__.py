@@ -5,6 +5,7 @@ from payweir.features.compiler import Schema, compile_features, names_in
 from payweir.features.defaults import default_features
 from payweir.features.live import Live
 from payweir.features.plan import Kind, Plan
+from payweir.features.sets import expand_sets, feature_set
 from payweir.features.state import Snapshot, State, snapshot_stamp
 from payweir.features.syntax import quoted
 from payweir.features.table import compute_features, schema_of
@@ -20,6 +21,8 @@ __all__ = [
     "compile_features",
     "compute_features",
     "default_features",
+    "expand_sets",
+    "feature_set",
     "names_in",
     "quoted",
     "schema_of",

@@ -126,6 +126,8 @@ def _inputs(plan: Plan, payments: pl.DataFrame, clock: float) -> pl.DataFrame:
         if source.choices is not None:
             place = column.cast(pl.String).cast(pl.Enum(source.choices), strict=False).to_physical()
             return (place.cast(pl.Float64) + 1).fill_null(0).set(column.is_null(), None)
+        if source.prefix is not None:
+            return column.cast(pl.String).str.starts_with(source.prefix).cast(pl.Float64)
         if source.kind is Kind.TEXT:
             return column.cast(pl.String)
         numbers = column.to_physical().cast(pl.Float64)

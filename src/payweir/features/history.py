@@ -11,6 +11,7 @@ from payweir.features.plan import Builder, Register
 from payweir.features.values import Value
 
 MICROSECONDS = 1_000_000
+_BUCKET_BITS, _BUCKETS_PER_FOLD = 11, 32
 
 Key = tuple[Register, ...]
 """The fingerprints of a key's parts."""
@@ -85,6 +86,43 @@ def _seconds_since(statistic: Statistic) -> Callable[[Past, Value], Value]:
     return lambda past, _of: (past.clock - past.summarise(statistic, past.clock)[1]) / MICROSECONDS
 
 
+def _bucket(of: Value) -> Value:
+    """A value's place in a histogram whose buckets are about 3% wide, from a hundredth up to 7e11 either way."""
+    above, below = ((side.apply(Operator.GREATEST, 0) * 100 + 1).apply(Operator.LOG) for side in (of, 0 - of))
+    middle = 1 << (_BUCKET_BITS - 1)
+    place = ((above - below) * _BUCKETS_PER_FOLD).apply(Operator.FLOOR) + middle
+    return place.apply(Operator.GREATEST, 0).apply(Operator.LEAST, 2 * middle - 1)
+
+
+def _rank(past: Past, of: Value) -> Value:
+    """The share of values in lower buckets, and half of those in this one.
+
+    The histogram is a binary tree of counts, each level a key of its own, so it holds only the buckets in use
+    and has every reach. The lower buckets are the left siblings of the nodes on the way to the root.
+    """
+
+    def count(asked: Value, own: Value) -> Value:
+        level = replace(past, asked=(*past.asked, asked.fingerprint()), own=(*past.own, own.fingerprint()))
+        return level.summarise(Statistic.SUM, of)[0]
+
+    node = _bucket(of)
+    lower = count(node, node) / 2
+    for _ in range(_BUCKET_BITS):
+        left_sibling = (node - 1).only_if(node.apply(Operator.MODULO, 2))
+        lower, node = lower + count(left_sibling, node).otherwise(0), (node / 2).apply(Operator.FLOOR)
+    return lower / past.summarise(Statistic.SUM, of)[0]
+
+
+def rolling(past: Past, of: Value, length: int) -> Value:
+    """The mean of this value and the latest earlier ones, up to `length` in all."""
+    earlier = past.summarise(Statistic.LAST, of)[0].apply(Operator.LEAST, length - 1)
+    total = lagged = of
+    for _ in range(length - 1):
+        total += past.summarise(Statistic.LAST, lagged)[1].otherwise(0)
+        lagged = replace(past, asked=past.own).summarise(Statistic.LAST, lagged)[1]
+    return total / (earlier + 1)
+
+
 def distinct(past: Past, values: Key, amount: Value) -> Value:
     """How many different `values` the key has had. When fading, each weighs as much as its latest use."""
     pair = replace(past, asked=past.own + values, own=past.own + values, reach=Code.EVER, span=0)
@@ -114,6 +152,7 @@ FUNCTIONS = {
     "mean": Function(_value_of(Statistic.MOMENTS)),
     "std": Function(_std),
     "zscore": Function(_zscore),
+    "rank": Function(_rank),
     "max": Function(_value_of(Statistic.MAX)),
     "min": Function(_value_of(Statistic.MIN), fades=False),
     "first": Function(_value_of(Statistic.FIRST), fades=False),

@@ -28,6 +28,11 @@ class Live:
             for place, (source, _) in enumerate(plan.inputs)
             if source.choices is not None
         ]
+        self._prefixes = [
+            (place, source.prefix)
+            for place, (source, _) in enumerate(plan.inputs)
+            if source.prefix is not None
+        ]
         self._times = [place for place, column in enumerate(self._columns) if column == "time"]
         self._text_places = [place for place, (source, _) in enumerate(plan.inputs) if source.is_text]
         self._number_places = [place for place in range(len(plan.inputs)) if place not in self._text_places]
@@ -53,6 +58,9 @@ class Live:
         for place, numbers in self._choices:
             if inputs[place] is not None:
                 inputs[place] = numbers.get(inputs[place], 0.0)
+        for place, prefix in self._prefixes:
+            if inputs[place] is not None:
+                inputs[place] = float(inputs[place].startswith(prefix))
         inputs[1] = inputs[1] or APPROVED
         now = max(float(inputs[0]), state.clock)
         for place in self._times:

@@ -23,6 +23,8 @@ class Machine:
             self._first_buffer[memory] = buffers
             buffers += len(memory.arrays)
         for instruction, step in zip(self._program, plan.steps, strict=True):
+            if step.code is Code.GRAPH:
+                continue
             instruction["code"], instruction["mode"], instruction["span"] = step.code, step.mode, step.span
             instruction["inputs"][: len(step.inputs)] = step.inputs
             instruction["outputs"][: len(step.outputs)] = step.outputs
@@ -68,4 +70,10 @@ class Machine:
 
     def run(self, start: int, stop: int, rows: int) -> None:
         """Run some of the plan's steps on the first `rows` rows of the registers."""
-        execute(self._program, self._table, self._state.salt, start, stop, rows)
+        state = self._state
+        for step, graph in state.graphs.items():
+            if start <= step < stop:
+                execute(self._program, self._table, state.salt, start, step, rows)
+                graph.run(self._bound, self._table, rows)
+                start = step + 1
+        execute(self._program, self._table, state.salt, start, stop, rows)

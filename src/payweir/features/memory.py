@@ -10,9 +10,10 @@ from numpy.typing import DTypeLike, NDArray
 
 from payweir.features.kernels import keys
 from payweir.features.kernels.aggregates import ARRIVAL
+from payweir.features.kernels.graphs import EDGE
 from payweir.features.kernels.program import Code
 from payweir.features.kernels.summaries import stored_width
-from payweir.features.plan import Plan, Register, Step
+from payweir.features.plan import GraphStep, Plan, Register, Step
 
 Array = NDArray[Any]
 
@@ -41,6 +42,10 @@ class Memory(ABC):
 
     def in_use(self) -> list[Array]:
         return self.arrays
+
+    def parts(self) -> list["Memory"]:
+        """The memories that are its alone, and then itself."""
+        return [self]
 
 
 class _Index(Memory):
@@ -143,6 +148,39 @@ class _Distinct(_Keyed):
         )
 
 
+class Edges(_Keyed):
+    """A graph's distinct edges, with an index of them and one of its nodes."""
+
+    def __init__(self, ends: int) -> None:
+        super().__init__(_Index(), EDGE)
+        self._nodes, self._ends = _Index(), ends
+
+    @property
+    def nodes(self) -> int:
+        return self._nodes.slots
+
+    @property
+    def table(self) -> Array:
+        """A row for each edge."""
+        return self.in_use()[0].reshape(-1, EDGE)[1:]
+
+    @property
+    def kept(self) -> Any:
+        """The arrays as `record` takes them."""
+        return tuple(self._nodes.arrays), tuple(self._index.arrays), self.arrays[0]
+
+    def parts(self) -> list[Memory]:
+        return [self._nodes, self._index, self]
+
+    def reserve(self, rows: int) -> None:
+        self._nodes.reserve(rows * self._ends)
+        self._index.reserve(rows * self._ends)
+        super().reserve(rows * self._ends)
+
+    def is_sound(self) -> bool:
+        return super().is_sound() and _entries_fit(self.arrays[0], EDGE, self._nodes, self._nodes)
+
+
 def _entries_fit(entries: Array, size: int, *indexes: _Index) -> bool:
     """Whether whole entries hold, after their time, a slot of each index."""
     slots = (entries[place::size] for place in range(1, size))
@@ -177,6 +215,8 @@ def memories_of(plan: Plan) -> dict[Step, Memory]:
             memories[step] = indexes[step.outputs[0]] = (
                 indexes[step.inputs[1]] if step.only_looks_up else _Index()
             )
+        elif isinstance(step, GraphStep):
+            memories[step] = Edges(step.ends)
         elif step.code >= Code.EVER:
             memories[step] = _memory_for(step, indexes)
     return memories

@@ -28,15 +28,17 @@ class Input:
     """A column as the engine takes it. Times are microseconds.
 
     With `choices`, text becomes its place among them, from 1, and any other text becomes 0.
+    With `prefix`, text becomes whether it starts so.
     """
 
     column: str
     kind: Kind
     choices: tuple[str, ...] | None = None
+    prefix: str | None = None
 
     @property
     def is_text(self) -> bool:
-        return self.kind is Kind.TEXT and self.choices is None
+        return self.kind is Kind.TEXT and self.choices is None and self.prefix is None
 
 
 # Every plan's first two inputs. A row is a payment, or the report that an earlier payment was fraud.
@@ -57,6 +59,26 @@ class Step:
     def only_looks_up(self) -> bool:
         """It reads another step's index."""
         return self.code is Code.SLOTS and not self.mode
+
+
+Question = tuple[str, int]
+"""A graph's measure, and the end of the payment that it is asked of."""
+
+
+@dataclass(frozen=True)
+class GraphStep(Step):
+    """One graph, with an output for each question. `span` is the time between its snapshots.
+
+    The inputs are the time, whether the row links its first end to the others, whether it reports fraud,
+    and each end's fingerprint.
+    """
+
+    window: float
+    questions: tuple[Question, ...] = ()
+
+    @property
+    def ends(self) -> int:
+        return len(self.inputs) - 3
 
 
 @dataclass(frozen=True)
@@ -84,6 +106,7 @@ class Builder:
     def __init__(self) -> None:
         self._stage_of = [0]  # by register
         self._steps: dict[tuple[Code, int, float, tuple[Register, ...]], Step] = {}
+        self._graphs: dict[tuple[float, float, tuple[Register, ...]], GraphStep] = {}
         self._constants: dict[float, Register] = {}
         self._inputs: list[tuple[Input, tuple[Register, ...]]] = []
         self.reads_reports = False
@@ -106,10 +129,22 @@ class Builder:
     def step(self, code: Code, *inputs: Register, mode: int = 0, span: float = 0) -> tuple[Register, ...]:
         identity = code, int(mode), span, inputs
         if identity not in self._steps:
-            stage = 1 + max(self._stage_of[register] for register in inputs)
             results = 3 if Code.EVER <= code <= Code.WINDOW else 1
-            self._steps[identity] = Step(*identity, self._registers(results, stage))
+            self._steps[identity] = Step(*identity, self._registers(results, self._stage_after(inputs)))
         return self._steps[identity].outputs
+
+    def ask_graph(
+        self, question: Question, inputs: tuple[Register, ...], *, every: float, window: float
+    ) -> Register:
+        """All questions about one graph share a step."""
+        identity = every, window, inputs
+        step = self._graphs.get(identity) or GraphStep(Code.GRAPH, 0, every, inputs, (), window)
+        if question not in step.questions:
+            outputs = step.outputs + self._registers(1, self._stage_after(inputs))
+            step = self._graphs[identity] = replace(
+                step, outputs=outputs, questions=(*step.questions, question)
+            )
+        return step.outputs[step.questions.index(question)]
 
     def finish(self, features: dict[str, Register]) -> Plan:
         outputs: list[Register] = []
@@ -119,9 +154,10 @@ class Builder:
             ):  # each feature needs a place to itself
                 register = self.calculate(Operator.COALESCE, register)
             outputs.append(register)
-        read = {*outputs, *(register for step in self._steps.values() for register in step.inputs)}
+        steps = [*self._steps.values(), *self._graphs.values()]
+        read = {*outputs, *(register for step in steps for register in step.inputs)}
         # The slowest steps of a stage go first, so that threads finish it together.
-        steps = sorted(self._steps.values(), key=lambda step: (self._stage_of[step.outputs[0]], -step.code))
+        steps.sort(key=lambda step: (self._stage_of[step.outputs[0]], -step.code))
         stages = [self._stage_of[step.outputs[0]] for step in steps]
         return Plan(
             names=tuple(features),
@@ -137,6 +173,9 @@ class Builder:
     def _add_input(self, source: Input) -> tuple[Register, ...]:
         self._inputs.append((source, self._registers(2 if source.is_text else 1, 0)))
         return self._inputs[-1][1]
+
+    def _stage_after(self, inputs: tuple[Register, ...]) -> int:
+        return 1 + max(self._stage_of[register] for register in inputs)
 
     def _registers(self, count: int, stage: int) -> tuple[Register, ...]:
         self._stage_of += [stage] * count

@@ -3,17 +3,20 @@
 import hashlib
 import heapq
 import secrets
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 import numpy as np
 
 from payweir.features.kernels import keys
-from payweir.features.memory import Array, memories_of
-from payweir.features.plan import REPORT, Plan
+from payweir.features.memory import Array, Edges, memories_of
+from payweir.features.plan import REPORT, GraphStep, Plan
 from payweir.jit import sources_digest
+
+if TYPE_CHECKING:
+    from payweir.features.graphs import Graph
 
 Snapshot = Mapping[str, Array]
 Report = tuple[float, int, list[Any]]
@@ -39,7 +42,16 @@ class State:
         """A heap."""
         self.reports_filed = 0
         self.memory_of = memories_of(plan)
-        self.memories = list(dict.fromkeys(self.memory_of.values()))
+        self.memories = [part for memory in dict.fromkeys(self.memory_of.values()) for part in memory.parts()]
+        self.graphs = dict(self._graphs())
+        """By the number of their step."""
+
+    def _graphs(self) -> Iterator[tuple[int, "Graph"]]:
+        for number, step in enumerate(self.plan.steps):
+            if isinstance(step, GraphStep) and isinstance(edges := self.memory_of[step], Edges):
+                from payweir.features.graphs import Graph  # SciPy is slow to import
+
+                yield number, Graph(step, edges, self.salt)
 
     def file_report(self, known_at: float, inputs: list[Any]) -> None:
         """Schedule the report that the payment with these inputs was fraud."""

@@ -44,12 +44,21 @@ class Node:
     def is_operator(self, word: str) -> bool:
         return self.form is Form.OPERATOR and self.word == word
 
+    def named(self, name: str) -> "Node":
+        """A name that this piece implies, and takes the blame for."""
+        return Node(Form.NAME, name, self.source, self.start, self.end)
+
     def error(self, message: str) -> ExpressionError:
         """An error that shows the expression, and underlines this piece of it."""
         line = mask_cards(re.sub(r"\s", " ", self.source))
         return ExpressionError(
             f"{message}\n  {line}\n  {' ' * self.start}{'^' * max(1, self.end - self.start)}"
         )
+
+
+def reason_of(error: ExpressionError) -> str:
+    """An error's message without the expression that it underlines."""
+    return str(error).partition("\n")[0]
 
 
 _TOKEN = re.compile(

@@ -11,6 +11,7 @@ from payweir.features.batch import sweep
 from payweir.features.compiler import compile_features, names_in
 from payweir.features.defaults import default_features
 from payweir.features.plan import Kind
+from payweir.features.sets import expand_sets
 from payweir.features.state import State
 from payweir.payments import OUTCOME_ROLES, ROLES, Reading, ReadOptions, Source, read_payments
 
@@ -19,6 +20,8 @@ def compute_features(
     payments: Source, expressions: str | Sequence[str] | None = None, **options: Unpack[ReadOptions]
 ) -> pl.DataFrame:
     """Compute features, by default the generic set, with a column for each after `id`. Rows keep their order.
+
+    `"@retail"` stands for all of that set's named features that the columns allow.
 
     >>> payments = pl.DataFrame({"time": ["2026-03-02 09:00", "2026-03-02 09:30"], "payer": "a", "amount": [12, 40]})
     >>> compute_features(payments, ["sum(payer, 1h)", "amount / mean(payer) > 3"]).rows()
@@ -29,8 +32,9 @@ def compute_features(
         expressions = default_features(schema_of(reading), entities=reading.layout.entities)
     else:
         expressions = [expressions] if isinstance(expressions, str) else expressions
-        needed = {"currency", *OUTCOME_ROLES}.union(*map(names_in, expressions))
+        needed = {"currency", *OUTCOME_ROLES}.union(*map(names_in, expand_sets(expressions)))
         reading = read_payments(payments, only=needed, **options)
+        expressions = expand_sets(expressions, schema_of(reading))
     table, plan = reading.payments, compile_features(expressions, schema_of(reading))
     parts, rows = [pl.DataFrame(schema=dict.fromkeys(plan.names, pl.Float64))], []
     with progress.task("Computing features", len(table)) as advance:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from payweir.features.kernels.arithmetic import Operator
+from payweir.features.kernels.program import Code
 from payweir.features.plan import Builder, Register
 
 
@@ -28,6 +29,9 @@ class Value:
     def __rsub__(self, other: float) -> "Value":
         return self._lifted(other) - self
 
+    def __mul__(self, other: "Value | float") -> "Value":
+        return self.apply(Operator.MULTIPLY, other)
+
     def __truediv__(self, other: "Value | float") -> "Value":
         return self.apply(Operator.DIVIDE, other)
 
@@ -41,6 +45,10 @@ class Value:
     def otherwise(self, other: "Value | float") -> "Value":
         """`other` where this is null."""
         return self.apply(Operator.COALESCE, other)
+
+    def fingerprint(self) -> Register:
+        """This number as part of a key."""
+        return self.builder.step(Code.NUMBER, self.register)[0]
 
     def at(self, register: Register) -> "Value":
         """Another register in the same unit."""

@@ -111,25 +111,28 @@ def _find(index: Words, size: int, first: np.uint64, second: np.uint64) -> int:
     return at
 
 
-@routine
-def find_slots(keys: Words, add: bool, index: Words, marks: Integers, slots: Integers, rows: int) -> None:
-    """Look up each key's slot. New keys are numbered from 1 if `add`, and are otherwise `UNSEEN`.
+@inline
+def slot_of(first: np.uint64, second: np.uint64, add: bool, index: Words, marks: Integers) -> int:
+    """A key's slot. New keys are numbered from 1 if `add`, and are otherwise `UNSEEN`.
 
     `marks` holds the number of keys, and the index's length.
     """
+    if first == 0:
+        return NO_KEY
+    at = _find(index, marks[1], first, second)
+    if add and index[at] == 0:
+        marks[0] += 1
+        index[at], index[at + 1] = first, second & ~_SLOT_BITS | np.uint64(marks[0])
+    return np.int64(index[at + 1] & _SLOT_BITS)  # type: ignore[return-value]
+
+
+@routine
+def find_slots(keys: Words, add: bool, index: Words, marks: Integers, slots: Integers, rows: int) -> None:
     size = marks[1]
     for row in range(rows):
         if row + LOOK_AHEAD < rows:
             prefetch(index, _home(size, keys[2 * (row + LOOK_AHEAD)]))
-        first, second = keys[2 * row], keys[2 * row + 1]
-        if first == 0:
-            slots[row] = NO_KEY
-            continue
-        at = _find(index, size, first, second)
-        if add and index[at] == 0:
-            marks[0] += 1
-            index[at], index[at + 1] = first, second & ~_SLOT_BITS | np.uint64(marks[0])
-        slots[row] = index[at + 1] & _SLOT_BITS
+        slots[row] = slot_of(keys[2 * row], keys[2 * row + 1], add, index, marks)
 
 
 @kernel

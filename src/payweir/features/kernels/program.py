@@ -28,6 +28,7 @@ class Code(IntEnum):
     PERIOD = auto()  # the same
     WINDOW = auto()  # the same, with [state, arrived, leaving, marks]
     DISTINCT = auto()  # time, asked, own, value, pair -> count [state, uses, queue, marks]
+    GRAPH = auto()  # see GraphStep; `Machine` runs it, since it calls SciPy
 
 
 INSTRUCTION = np.dtype(
