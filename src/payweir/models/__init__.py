@@ -1,7 +1,9 @@
 """Every model, behind one protocol."""
 
 from payweir.errors import InputError
+from payweir.models.behaviour import BiGbdt, PaperCounts, Stage1, Stage2
 from payweir.models.blend import Blend
+from payweir.models.derived import feature_names, feature_values
 from payweir.models.forest import Forest
 from payweir.models.protocol import Contributions, Examples, Matrix, Model, Offer, Scores
 
@@ -15,10 +17,18 @@ __all__ = [
     "Model",
     "Offer",
     "Scores",
+    "feature_names",
+    "feature_values",
     "model_named",
 ]
 
-MODELS: dict[str, type[Model]] = {"blend": Blend}
+MODELS: dict[str, type[Model]] = {
+    "blend": Blend,
+    "bi-gbdt": BiGbdt,
+    "bi-gbdt-paper-counts": PaperCounts,
+    "bi-gbdt-stage1": Stage1,
+    "bi-gbdt-stage2": Stage2,
+}
 DEFAULT_MODEL = "blend"
 
 

@@ -1,0 +1,126 @@
+"""The paper's whole model, and the stages of its ablation."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from payweir import progress
+from payweir.models.behaviour import profiles
+from payweir.models.behaviour.boosting import boost
+from payweir.models.behaviour.fitted import CHOSEN_CLUSTERS, PAPER_CLUSTERS, Behaviour, Clusters
+from payweir.models.forest import Forest
+from payweir.models.protocol import Contributions, Examples, Matrix, Offer, Scores
+
+Part = Literal["zscores", "prior", "clusters", "prevalence"]
+
+_AS_IT_IS = -1
+
+
+@dataclass(frozen=True)
+class Design:
+    """The columns that the trees read. The forest splits only on numbers, so each cluster has one of its own."""
+
+    sources: NDArray[np.int64]
+    """Each column's place among the features, followed by the derived ones."""
+    clusters: NDArray[np.int64]
+    """The cluster that the column marks with a 1, or `_AS_IT_IS`."""
+
+    def matrix(self, features: Matrix, derived: Matrix) -> Matrix:
+        columns = np.concatenate((features, derived), axis=1).take(self.sources, axis=1)
+        return np.where(self.clusters == _AS_IT_IS, columns, columns == self.clusters)
+
+
+@dataclass(frozen=True)
+class BiGbdt:
+    """A subclass that sets the three class attributes is another variant."""
+
+    PARTS: ClassVar[tuple[Part, ...]] = ("zscores", "prior", "clusters", "prevalence")
+    """What the trees read beside the payment's own attributes."""
+    CLUSTERS: ClassVar[Clusters] = CHOSEN_CLUSTERS
+    BALANCE: ClassVar[float | None] = None
+    """The weight of a fraud, as `boost` takes it."""
+
+    behaviour: Behaviour
+    design: Design
+    forest: Forest
+
+    @classmethod
+    def features(cls, offer: Offer) -> list[str]:
+        banks = [name for name in ("sender_bank", "receiver_bank") if name in offer.columns]
+        return list(
+            dict.fromkeys([*profiles.profile_features(offer), "hour", "weekday", *banks, *offer.attributes])
+        )
+
+    @classmethod
+    def fit(cls, examples: Examples, *, seed: int) -> Self:
+        with progress.task("Clustering behaviour"):
+            behaviour = Behaviour.fit(examples, seed=seed, clusters=cls.CLUSTERS)
+        design = Design(*np.array(list(cls._columns(behaviour, examples.features.shape[1]))).T)
+        matrix = design.matrix(examples.features, behaviour.transform_training(examples))
+        with progress.task("Growing trees"):
+            return cls(
+                behaviour, design, boost(replace(examples, features=matrix), balance=cls.BALANCE, seed=seed)
+            )
+
+    @property
+    def derived_names(self) -> tuple[str, ...]:
+        return Behaviour.NAMES
+
+    def derive(self, features: Matrix) -> Matrix:
+        return self.behaviour.transform(features)
+
+    def raw(self, features: Matrix) -> Scores:
+        return self.forest.raw(self.design.matrix(features, self.derive(features)))
+
+    def contributions(self, features: Matrix) -> Contributions:
+        """A cluster's is the sum over its columns. The profiles reach the trees only through the derived features."""
+        by_column = self.forest.contributions(self.design.matrix(features, self.derive(features)))
+        out = np.zeros((len(features), features.shape[1] + len(Behaviour.NAMES) + 1))
+        for source, column in zip((*self.design.sources, -1), by_column.T, strict=True):
+            out[:, source] += column
+        return out
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        return self.behaviour.arrays() | vars(self.design) | self.forest.arrays()
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]], *, width: int) -> Self:
+        sources, clusters = arrays["sources"], arrays["clusters"]
+        if (
+            sources.shape != clusters.shape
+            or width < profiles.WIDTH
+            or sources.max() >= width + len(Behaviour.NAMES)
+        ):
+            raise ValueError("the trees read features that do not exist")
+        forest = Forest.from_arrays(arrays, width=len(sources))
+        return cls(Behaviour.from_arrays(arrays), Design(sources, clusters), forest)
+
+    @classmethod
+    def _columns(cls, behaviour: Behaviour, width: int) -> Iterator[tuple[int, int]]:
+        mixtures = behaviour.pairings.mixtures
+        *shares, prior = range(width + len(mixtures), width + len(Behaviour.NAMES))
+        numbers = {"zscores": range(width)[profiles.ZSCORES], "prevalence": shares, "prior": [prior]}
+        for source in (
+            *range(profiles.AMOUNT, width),
+            *(each for part in cls.PARTS for each in numbers.get(part, ())),
+        ):
+            yield source, _AS_IT_IS
+        if "clusters" in cls.PARTS:
+            for source, mixture in enumerate(mixtures, width):
+                yield from ((source, label) for label in range(mixture.labels))
+
+
+class PaperCounts(BiGbdt):
+    CLUSTERS = PAPER_CLUSTERS
+
+
+class Stage1(BiGbdt):
+    PARTS = ()
+    CLUSTERS = Clusters(1, 1, 1, 1, 1)  # none of them is read
+
+
+class Stage2(BiGbdt):
+    PARTS = ("zscores", "prior")

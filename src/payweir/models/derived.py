@@ -1,0 +1,32 @@
+"""Features that a model derives from those that it is given, through tables that it has fitted."""
+
+from collections.abc import Sequence
+from typing import Protocol, runtime_checkable
+
+import numpy as np
+
+from payweir.models.protocol import Matrix, Model
+
+
+@runtime_checkable
+class Deriving(Protocol):
+    """A model that is this too has contributions for its given features, then its derived ones, then the base."""
+
+    @property
+    def derived_names(self) -> tuple[str, ...]: ...
+
+    def derive(self, features: Matrix) -> Matrix: ...
+
+
+def feature_names(model: Model, expressions: Sequence[str]) -> list[str]:
+    """The names of any model's `feature_values`, and of its contributions."""
+    return [*expressions, *(model.derived_names if isinstance(model, Deriving) else ())]
+
+
+def feature_values(model: Model, features: Matrix) -> Matrix:
+    """The given features, followed by any that the model derives."""
+    return (
+        np.concatenate((features, model.derive(features)), axis=1)
+        if isinstance(model, Deriving)
+        else features
+    )
