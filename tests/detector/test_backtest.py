@@ -56,7 +56,7 @@ def test_a_period_is_scored_by_what_was_known_with_later_reports_as_they_arrive(
     known = world.filter(TIME.lt(period.start)).with_columns(
         label=reported.cast(pl.Int8), label_time=pl.when(reported).then(LABEL_TIME)
     )
-    expected = payweir.train(known, model="linear").score(world)
+    expected = payweir.train(known, model="linear", report=False).score(world)
     expected = expected.filter(world["time"].is_between(period.start, period.end, "left"))
     assert outcome.scores.filter(period=2)["score_linear"].to_list() == expected["score"].to_list()
 

@@ -12,7 +12,7 @@ from sklearn.metrics import roc_auc_score
 
 from payweir import compute_features
 from payweir.errors import InputError
-from payweir.models import MODELS, Examples, Model, Offer, feature_names, feature_values, model_named
+from payweir.models import MODELS, Examples, Model, Offer, derived_names, feature_values, model_named
 
 ROWS, SPAN_S = 30_000, 30 * 86_400
 ATTRIBUTES = ["strong", "weak", "noise", "always_null"]
@@ -83,7 +83,7 @@ def test_contributions_add_up_to_the_raw_score(case):
 
 
 def test_contributions_credit_the_features_that_matter(case):
-    names = feature_names(case.model, case.expressions)
+    names = case.expressions + derived_names(case.model)
     assert feature_values(case.model, case.few).shape == (len(case.few), len(names))
     sizes = dict(zip(names, np.abs(case.model.contributions(case.few)[:, :-1]).mean(axis=0), strict=True))
     assert sorted(sizes, key=sizes.get)[-2:] == ["weak", "strong"]

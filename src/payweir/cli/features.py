@@ -1,5 +1,6 @@
-"""`payweir features`: compute features without a model."""
+"""`payweir features`: the features of each payment, as a table."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -7,10 +8,17 @@ import typer
 from payweir import progress
 from payweir.cli.reading import Files, Output, ReadOptions, files_read, with_read_options
 from payweir.cli.terminal import AsJson, counted, show_result
+from payweir.errors import InputError
 
 Expressions = Annotated[
     list[str] | None,
     typer.Option("--feature", metavar="EXPRESSION", help="Such as 'count(payer, 1h)'; else the default set."),
+]
+Folder = Annotated[
+    Path | None,
+    typer.Option(
+        "--detector", metavar="DIR", help="Give this detector's features, the fitted ones included."
+    ),
 ]
 
 
@@ -20,14 +28,23 @@ def features(
     output: Output,
     options: ReadOptions,
     expressions: Expressions = None,
+    folder: Folder = None,
     as_json: AsJson = False,
 ) -> None:
     """Compute features for each payment, from the payments before it."""
     from payweir.features import compute_features
     from payweir.payments import check_output, write_table
 
-    check_output(output, files_read(files, options))
-    table = compute_features(files, expressions, **options)
+    if folder is None:
+        check_output(output, files_read(files, options))
+        table = compute_features(files, expressions, **options)
+    elif expressions:
+        raise InputError("Choose one of --feature and --detector.")
+    else:
+        from payweir.detector import load
+
+        check_output(output, [*files_read(files, options), *folder.glob("history/*")])
+        table = load(folder).features(files, **options)
     with progress.task(f"Writing {output.name}"):
         write_table(table, output)
     names = table.columns[1:]

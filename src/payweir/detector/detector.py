@@ -17,7 +17,7 @@ from payweir.detector.scored import KeptFeatures, Scored
 from payweir.detector.scorer import Scorer
 from payweir.errors import InputError
 from payweir.features import Plan, State, sweep
-from payweir.models import Scores
+from payweir.models import Scores, feature_values
 from payweir.payments import Reading, ReadOptions, Source, read_payments
 
 log = logging.getLogger(__name__)
@@ -65,6 +65,15 @@ class Detector(folder.Contents):
                         kept.keep(rows, features)
                     advance(len(rows))
         return Scored(table.select("id").hstack(self._decide(raw, stakes)), kept, self.model, self.settings)
+
+    def features(self, payments: Source, **options: Unpack[ReadOptions]) -> pl.DataFrame:
+        """Give `id`, the model's inputs as `score` computes them, and any features that it derives from them."""
+        scored = self.assess(payments, explain=True, **options)
+        values = feature_values(self.model, scored.features.of(np.arange(len(scored.table))))
+        columns = zip(self.settings.feature_names, values.T, strict=True)
+        return pl.DataFrame(
+            [scored.table["id"], *(pl.Series(*column, nan_to_null=True) for column in columns)]
+        )
 
     def live(self) -> Scorer:
         """A scorer that continues from history's end, with a state of its own."""

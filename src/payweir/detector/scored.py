@@ -11,7 +11,7 @@ from polars.io.plugins import register_io_source
 from payweir import progress
 from payweir.detector.settings import Settings
 from payweir.detector.wording import reasons
-from payweir.models import Matrix, Model
+from payweir.models import Matrix, Model, feature_values
 
 Rows = NDArray[np.int64]
 
@@ -86,10 +86,10 @@ class Scored:
         kept = self.features.has(rows)
         features = self.features.of(rows[kept])
         contributions = self.model.contributions(features)
-        found = reasons(features, contributions, self.settings)
+        found = reasons(feature_values(self.model, features), contributions, self.settings)
         texts = [[reason.text for reason in row] or [_NO_REASON] for row in found]
         # In backticks a column's name is the same expression, and clashes with nothing.
-        names = [f"`{name}`" if name in _OWN_COLUMNS else name for name in self.settings.inputs.features]
+        names = [f"`{name}`" if name in _OWN_COLUMNS else name for name in self.settings.feature_names]
         explanations = pl.DataFrame(
             {
                 "reasons": pl.Series(texts, dtype=pl.List(pl.String)),

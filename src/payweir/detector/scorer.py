@@ -9,7 +9,7 @@ from payweir.detector.settings import Settings
 from payweir.detector.wording import Reason, reasons
 from payweir.errors import InputError
 from payweir.features import Kind, Live, State
-from payweir.models import Model
+from payweir.models import Model, feature_values
 from payweir.payments import CardVault, RecordReader
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -74,8 +74,8 @@ class Scorer:
         contributions = self._model.contributions(features)
         *parts, base = contributions[0].tolist()
         return Explanation(
-            reasons(features, contributions, self._settings)[0],
+            reasons(feature_values(self._model, features), contributions, self._settings)[0],
             float(self._model.raw(features)[0]),
             base,
-            dict(zip(self._settings.inputs.features, parts, strict=True)),
+            dict(zip(self._settings.feature_names, parts, strict=True)),
         )

@@ -55,3 +55,10 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     summary: Summary
     usual: list[float | None] = msgspec.field(default_factory=list)
     """Each feature's typical value among honest training payments. Empty if it was not recorded."""
+    derived: list[str] = msgspec.field(default_factory=list)
+    """The features that the model derives from its inputs."""
+
+    @property
+    def feature_names(self) -> list[str]:
+        """The names of the model's `feature_values` and contributions, and of `usual`."""
+        return [*self.inputs.features, *self.derived]

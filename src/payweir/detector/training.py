@@ -21,7 +21,7 @@ from payweir.detector.trial import Trial
 from payweir.detector.usual import usual_values
 from payweir.errors import InputError
 from payweir.features import Plan, State, sweep
-from payweir.models import DEFAULT_MODEL, Examples, model_named
+from payweir.models import DEFAULT_MODEL, Examples, derived_names, feature_values, model_named
 from payweir.payments import CardVault, ReadOptions, Source, read_payments
 
 log = logging.getLogger(__name__)
@@ -73,6 +73,7 @@ def train(
         seed=seed,
         held_out=trial.results(policy),
     )
+    fitted = model_type.fit(examples, seed=seed)
     settings = Settings(
         model=model,
         layout=reading.layout,
@@ -80,11 +81,12 @@ def train(
         calibration=trial.calibration,
         policy=policy,
         summary=summary,
-        usual=usual_values(examples),
+        usual=usual_values(replace(examples, features=feature_values(fitted, examples.features))),
+        derived=derived_names(fitted),
     )
     evidence = Evidence(settings, reading, delays, selection, examples.features, trial)
     page = report_page(evidence) if report else None
-    return Detector(settings, model_type.fit(examples, seed=seed), history, vault, page)
+    return Detector(settings, fitted, history, vault, page)
 
 
 def _in_time_order(payments: pl.DataFrame) -> pl.DataFrame:

@@ -3,7 +3,7 @@
 from payweir.errors import InputError
 from payweir.models.behaviour import BiGbdt, PaperCounts, Stage1, Stage2
 from payweir.models.blend import Blend
-from payweir.models.derived import feature_names, feature_values
+from payweir.models.derived import derived_names, feature_values
 from payweir.models.forest import Forest
 from payweir.models.protocol import Contributions, Examples, Matrix, Model, Offer, Scores
 
@@ -17,7 +17,7 @@ __all__ = [
     "Model",
     "Offer",
     "Scores",
-    "feature_names",
+    "derived_names",
     "feature_values",
     "model_named",
 ]

@@ -1,6 +1,5 @@
 """Features that a model derives from those that it is given, through tables that it has fitted."""
 
-from collections.abc import Sequence
 from typing import Protocol, runtime_checkable
 
 import numpy as np
@@ -18,9 +17,8 @@ class Deriving(Protocol):
     def derive(self, features: Matrix) -> Matrix: ...
 
 
-def feature_names(model: Model, expressions: Sequence[str]) -> list[str]:
-    """The names of any model's `feature_values`, and of its contributions."""
-    return [*expressions, *(model.derived_names if isinstance(model, Deriving) else ())]
+def derived_names(model: Model) -> list[str]:
+    return list(model.derived_names) if isinstance(model, Deriving) else []
 
 
 def feature_values(model: Model, features: Matrix) -> Matrix:

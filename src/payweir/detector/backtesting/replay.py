@@ -50,6 +50,7 @@ class Refit:
                     seed=seed,
                     review_cost=wishes.review_cost,
                     fraud_cost=wishes.fraud_cost,
+                    report=False,
                     **_as_it_stands(reading),
                 )
                 for model in models

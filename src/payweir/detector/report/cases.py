@@ -7,6 +7,7 @@ import numpy as np
 
 from payweir.detector.report.evidence import Evidence, Flags, Rows
 from payweir.detector.wording import reasons
+from payweir.models import feature_values
 
 _OF_A_KIND = 3
 _DESCRIBED_BY = ("category", "channel", "country", "message_type")
@@ -44,7 +45,9 @@ def _cases(evidence: Evidence, rows: Rows) -> list[Case]:
     if not len(rows):
         return []
     trial, features = evidence.trial, evidence.trial.features[rows]
-    explained = reasons(features, trial.model.contributions(features), evidence.settings)
+    explained = reasons(
+        feature_values(trial.model, features), trial.model.contributions(features), evidence.settings
+    )
     has_id = not (evidence.reading.numbered or evidence.identifies("id"))
     roles = [role for role in _DESCRIBED_BY if not evidence.identifies(role)]
     return [

@@ -61,10 +61,10 @@ class Drivers:
         ranking = np.argsort(-influence, kind="stable").tolist()
 
         sources = [sorted(names_in(name) & inputs.columns.keys() - _ALWAYS_KNOWN) for name in inputs.features]
-        marks = _marks(evidence, influence, sources)
+        marks = _marks(evidence, influence[: len(sources)], sources)
         leaders = [
             Driver(
-                title(name := inputs.features[place]),
+                title(name := evidence.settings.feature_names[place]),
                 name,
                 influence[place] / influence.sum(),
                 place in marks,

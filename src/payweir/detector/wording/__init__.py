@@ -1,8 +1,8 @@
 """Features and their contributions, in plain words.
 
 `title(expression)` is a short name for charts, and `phrase(expression, value, usual=...)` says one value.
-`reasons(features, contributions, settings)` gives each payment's top reasons, from a feature matrix and
-what `Model.contributions` made of it.
+`reasons(features, contributions, settings)` gives each payment's top reasons, from a model's
+`feature_values` and its contributions.
 
 The words come from the shape of the parsed expression. One with no known shape is called by its own text.
 """

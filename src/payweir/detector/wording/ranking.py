@@ -35,7 +35,7 @@ def reasons(
     features: Matrix, contributions: Contributions, settings: Settings, *, most: int = MOST_REASONS
 ) -> list[list[Reason]]:
     """For each row, what raises its score, strongest first. It has none if nothing does."""
-    speaker, topics = _Speaker(settings), _topics(settings.inputs.features)
+    speaker, topics = _Speaker(settings), _topics(settings.feature_names)
     # Unlike `sum`, `cumsum` adds in the same order for one row as for many.
     weights = np.column_stack([contributions[:, places].cumsum(axis=1)[:, -1] for places in topics])
     chosen = []
@@ -65,7 +65,7 @@ class _Speaker:
     """Says a detector's features, with what its settings and a row's other features add."""
 
     def __init__(self, settings: Settings) -> None:
-        self.names = settings.inputs.features
+        self.names = settings.feature_names
         self._usual = settings.usual or [None] * len(self.names)
         self._categories = {quoted(name): values for name, values in settings.inputs.categories.items()}
         self._plainness = np.array(

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from payweir.detector.wording import units
+from payweir.detector.wording.behaviour import BEHAVIOUR
 from payweir.detector.wording.looks import LOG_AMOUNTS, Earlier
 from payweir.detector.wording.scope import about, joined, label, noun, when, whose
 from payweir.detector.wording.template import THIS_AMOUNT, NoWordsError, Wording
@@ -22,6 +23,7 @@ _NAMES = {
     "amount": Wording("amount", units.money, lead=THIS_AMOUNT, topic="amount"),
     "hour": Wording("time of day", units.time_of_day, lead="made at", compares=False),
     "weekday": Wording("day of the week", units.weekday, lead="made on a", compares=False),
+    **BEHAVIOUR,
 }
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from payweir import progress
+from payweir.errors import TrainingError
 from payweir.models.behaviour import profiles
 from payweir.models.behaviour.boosting import boost
 from payweir.models.behaviour.fitted import CHOSEN_CLUSTERS, PAPER_CLUSTERS, Behaviour, Clusters
@@ -49,6 +50,10 @@ class BiGbdt:
 
     @classmethod
     def features(cls, offer: Offer) -> list[str]:
+        if taken := set(Behaviour.NAMES) & set(offer.attributes):
+            raise TrainingError(
+                f"The model has a feature of its own called {min(taken)!r}. Rename that column."
+            )
         banks = [name for name in ("sender_bank", "receiver_bank") if name in offer.columns]
         return list(
             dict.fromkeys([*profiles.profile_features(offer), "hour", "weekday", *banks, *offer.attributes])
