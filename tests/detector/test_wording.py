@@ -1,6 +1,6 @@
 """Features in plain words, and the choice of reasons."""
 
-from math import nan
+from math import log1p, nan
 
 import msgspec
 import numpy as np
@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from payweir.detector.settings import Inputs
 from payweir.detector.wording import phrase, reasons, title
 from payweir.features import Kind, default_features
+from payweir.features.named import DEFINITIONS
 
 PHRASES = [
     ("count(payer, 1h)", 7, 0.2, "7 payments by this payer in the last hour; usually 0.2"),
@@ -38,6 +39,17 @@ PHRASES = [
     ("roundness(amount)", 4, 0, "amount is a multiple of 100"),
     ("hour", 3.25, 14, "made at 03:15 UTC"),
     ("`risk score`", 0.91, 0.1, "risk score is 0.91; usually 0.1"),
+    ("rank(all)", 0.97, 0.5, "amount is above 97% of all payments"),
+    ("cycle(payer, payee, 7d)", 3, 0, "closes a ring of 3 payments in the last 7 days"),
+    ("fraud_hops(payee, links=payer+payee)", 2, None, "this payee is 2 steps from a known fraud"),
+    ("acc_cnt_1h", 7, None, "7 payments by this payer in the last hour"),
+    ("log_secs_since_last", log1p(185), None, "this payer's previous payment was 3 minutes ago"),
+    ("log_secs_since_last", -1, None, "first payment by this payer"),
+    ("merchant_age_days", 5, -1, "this payee's account was opened 5 days ago; usually none"),
+    ("merchant_age_days", -1, None, "payee is not a merchant"),
+    ("passed_straight_on", 1, 0, "amount is between 0.8x and 1x the previous payment to this payer in the last day"),
+    ("counterparty_deviation", 0.75, None, "25% of this payer's payments were to this payee"),
+    ("hour_sin", 0.5, None, "hour_sin is 0.5"),
     ("sqrt(amount) % 7", 2.5, 3, "sqrt(amount) % 7 is 2.5; usually 3"),
     ("count(payer+floor(hour))", nan, 3, "count(payer+floor(hour)) is unknown"),
     ('card == "4111111111111111"', 1, 0, "card is ****1111"),
@@ -47,11 +59,6 @@ PHRASES = [
 @pytest.mark.parametrize(("expression", "value", "usual", "words"), PHRASES)
 def test_a_value_in_words(expression, value, usual, words):
     assert phrase(expression, value, usual=usual) == words
-
-
-def test_a_category_is_called_by_its_name():
-    said = [phrase("channel", value, usual=1, categories=["pos", "online"]) for value in (2, 0, nan)]
-    assert said == ["channel is online", "channel is unknown (rare or new)", "no channel given"]
 
 
 def defaults(*texts):
@@ -75,14 +82,16 @@ def test_every_default_feature_has_words_and_a_title_of_its_own(expressions):
 
 @given(st.floats(width=32, allow_infinity=False))
 def test_any_value_can_be_said(value):
-    for expression in (*RETAIL, "weekday"):
+    for expression in (*RETAIL, *DEFINITIONS, "weekday"):
         assert phrase(expression, value, usual=1.0)
 
 
 def told(detector, rows, **options):
     """Each row is a feature, its value, its usual value and its contribution."""
     names, values, usual, contributions = map(list, zip(*rows, strict=True))
-    inputs = Inputs(columns={}, features=names, categories={})
+    inputs = Inputs(
+        columns={"log_amount": Kind.NUMBER}, features=names, categories={"channel": ["pos", "online"]}
+    )
     settings = msgspec.structs.replace(detector.settings, inputs=inputs, usual=usual)
     (found,) = reasons(np.array([values], np.float32), np.array([[*contributions, -5]]), settings, **options)
     return found
@@ -103,6 +112,17 @@ def test_features_that_tell_one_story_give_one_reason(detector):
         ("amount", 2.0),
     ]
     assert told(detector, rows, most=1) == found[:1]
+
+
+def test_a_category_is_called_by_its_name(detector):
+    said = [told(detector, [("channel", value, 2, 1.0)])[0].text for value in (2, 0, nan)]
+    assert said == ["channel is online", "channel is unknown (rare or new)", "no channel given"]
+
+
+def test_a_users_column_is_not_taken_for_the_named_feature_that_it_hides(detector):
+    assert told(detector, [("log_amount", 5, 2, 1.0)])[0].text == "log_amount is 5; usually 2"
+    assert title("log_amount", columns=["log_amount"]) == "log_amount"
+    assert title("log_amount") == "Amount (log scale)"
 
 
 def test_a_usual_value_is_no_reason(detector):

@@ -37,19 +37,6 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
-def show_table(title: str, frame: "pl.DataFrame") -> None:
-    """Print a few rows, with card numbers masked and control characters left out."""
-    from rich import box
-    from rich.table import Table
-
-    table = Table(title=title, title_justify="left", box=box.SIMPLE_HEAD)
-    for name, dtype in frame.schema.items():
-        table.add_column(name, justify="right" if dtype.is_numeric() else "left", overflow="fold")
-    for row in frame.iter_rows():
-        table.add_row(*map(_cell, frame.columns, row))
-    results.print(table)
-
-
 def show_alerts(title: str, alerts: "pl.DataFrame") -> None:
     """Print a line for each alert, and below it a line for each of its `reasons`."""
     if alerts.is_empty():
@@ -65,6 +52,7 @@ def show_alerts(title: str, alerts: "pl.DataFrame") -> None:
 
 
 def _cell(name: str, value: object) -> str:
+    """With card numbers masked, and control characters left out."""
     from payweir.payments import mask_cards
 
     if isinstance(value, float):

@@ -114,6 +114,17 @@ class Earlier:
             topic="amount" if is_amount else subject,
         )
 
+    def rank(self, of: Wording) -> Wording:
+        return Wording(
+            f"{of.name}'s rank among {self.all}",
+            units.percent,
+            lead=f"{of.name} is above",
+            tail=f"of {self.all}",
+            null=self.none,
+            compares=False,
+            topic=of.topic,
+        )
+
     def share(self, such: str, topic: str) -> Wording:
         """The part of them that were `such`."""
         return Wording(

@@ -62,10 +62,11 @@ def owned(look: Look, things: str, *, article: str = "") -> str:
 
 def when(look: Look) -> str:
     """Such as "in the last hour"; empty for all of history."""
-    if look.reach == "ever":
-        return ""
-    length = counted(*period(look.seconds)).removeprefix("1 ")
-    return f"in the last {'full ' * (look.reach == 'last')}{length}"
+    return "" if look.reach == "ever" else recently(look.seconds, completed=look.reach == "last")
+
+
+def recently(seconds: float, *, completed: bool = False) -> str:
+    return joined("in the last", "full" * completed, counted(*period(seconds)).removeprefix("1 "))
 
 
 def span(look: Look) -> str:

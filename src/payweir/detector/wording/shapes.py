@@ -2,12 +2,14 @@
 
 from dataclasses import replace
 
-from payweir.detector.wording import units
+from payweir.detector.wording import adjustments, units
 from payweir.detector.wording.behaviour import BEHAVIOUR
+from payweir.detector.wording.graphs import MEASURES, graph_wording
 from payweir.detector.wording.looks import LOG_AMOUNTS, Earlier
 from payweir.detector.wording.scope import about, joined, label, noun, when, whose
-from payweir.detector.wording.template import THIS_AMOUNT, NoWordsError, Wording
+from payweir.detector.wording.template import THIS_AMOUNT, NoWordsError, Wording, statement
 from payweir.detector.wording.terms import AMOUNT, Look, Name, Number, Op, Term, Text
+from payweir.payments import MERCHANT_PREFIX
 
 # What each comparison says when it holds, and when it does not.
 _COMPARISONS = {
@@ -38,22 +40,54 @@ def wording_of(term: Term) -> Wording:
             return _ratio(top, bottom)
         case Op("-", (left, right)):
             return _difference(left, right)
+        case Op("+", (Name() | Look() as left, Look() as right)):
+            first, second = wording_of(left), wording_of(right)
+            return Wording(f"{first.name} plus {second.name}", first.unit, topic=second.topic)
         case Op("least" | "greatest" as word, (inner, Number(limit))):
-            return _limited(wording_of(inner), limit, "at least" if word == "least" else "at most")
+            return adjustments.limited(wording_of(inner), limit, "at least" if word == "least" else "at most")
+        case Op("log", (Op("+", (Number(1), inner) | (inner, Number(1))),)):
+            return adjustments.logged(wording_of(inner))
+        case Op("coalesce", (inner, Number(filler))):
+            return adjustments.filled(wording_of(inner), filler)
+        case Op("if", (test, inner, Number(filler))):
+            return adjustments.conditional(_test(test), wording_of(inner), filler)
         case Op("roundness", (Name("amount"),)):
-            return Wording("amount's roundness", special=_roundness, compares=False)
-        case Op(word, (left, right)) if word in _COMPARISONS:
-            verbs = _COMPARISONS[word]
-            if isinstance(right, Name):
-                verbs = _LIKENESS.get(word, verbs)
-            holds, fails = (f"{_operand(left)} {verb} {_operand(right)}" for verb in verbs)
-            return Wording(
-                holds,
-                units.yes_or_no,
-                null=f"not known whether {holds}",
-                special=lambda value: holds if value else fails,
-                compares=False,
+            return Wording("amount's roundness", special=_roundness, compares=False, topic="roundness")
+        case Op("rolling", (Name(key), Number(length))):
+            return Wording(f"this {label(key)}'s average over {length:g} payments", units.money)
+        case Op(word) if word in MEASURES:
+            return graph_wording(term)
+    return _test(term)
+
+
+def _test(term: Term) -> Wording:
+    match term:
+        case Op("coalesce", (inner, Number(0))):
+            return _test(inner)
+        case Op("not", (inner,)):
+            opposite = _test(inner)
+            return statement(opposite.say(0), opposite.say(1), topic=opposite.topic or opposite.name)
+        case Op("and", (Op(">=", (value, Number(low))), Op("<=", (same, Number(high))))) if value == same:
+            measure = wording_of(value)
+            within = joined(f"between {measure.unit(low)} and {measure.unit(high)}", measure.tail)
+            return statement(
+                f"{measure.opening} {within}", f"{measure.opening} not {within}", topic=measure.topic
             )
+        case Op("starts_with", (Name(column), Text(start))):
+            if start == MERCHANT_PREFIX:
+                return statement(f"{column} is a merchant", f"{column} is not a merchant")
+            return statement(
+                *(f"{label(column)} {verb} with {start}" for verb in ("starts", "does not start"))
+            )
+        case Op("==", (Look("count", reach="ever", where=None, among=None) as look, Number(0))):
+            earlier = _earlier(look)
+            return statement(earlier.none, f"not the {earlier.none}", topic=earlier.topic("activity"))
+        case Op("==", (Op("%", (Name("amount"), Number(step))), Number(0))):
+            holds, fails = (f"amount {verb} a multiple of {step:,.12g}" for verb in _COMPARISONS["=="])
+            return statement(holds, fails, topic="roundness")
+        case Op(word, (left, right)) if word in _COMPARISONS and left != right:
+            verbs = _LIKENESS[word] if word in _LIKENESS and isinstance(right, Name) else _COMPARISONS[word]
+            return statement(*(f"{_operand(left)} {verb} {_operand(right)}" for verb in verbs))
     raise NoWordsError
 
 
@@ -68,6 +102,8 @@ def _look(look: Look) -> Wording:
             return earlier.since("first" if look.function == "age" else "previous")
         case Look("zscore"):
             return earlier.zscore(wording_of(AMOUNT if look.of in LOG_AMOUNTS else look.of))
+        case Look("rank"):
+            return earlier.rank(wording_of(look.of))
         case Look("mean", of=Op(word)) if word in _COMPARISONS:
             such = _such(look.of, look)
             return earlier.share(such, Earlier(look, such).topic("activity"))
@@ -121,8 +157,7 @@ def _ratio(top: Term, bottom: Term) -> Wording:
             money = wording_of(top)
             return replace(money, unit=units.times, tail=joined("a typical payment", money.tail))
         case _, Number(seconds, is_seconds=True):
-            time = wording_of(top)
-            return replace(time, unit=lambda value: time.unit(value * seconds))
+            return adjustments.rescaled(wording_of(top), lambda value: value * seconds)
         case Look("count") as part, (Look("count") as whole) | Op("+", (Look("count") as whole, Number())):
             return _count_ratio(part, whole)
         case (
@@ -137,6 +172,8 @@ def _ratio(top: Term, bottom: Term) -> Wording:
                 tail="as frequent as their volumes predict",
                 topic=wording_of(pair).topic,
             )
+        case _, Op("+", (base, Number(guard))) if guard <= 1:  # there to keep clear of 0
+            return _ratio(top, base)
     return _multiple(wording_of(top), wording_of(bottom))
 
 
@@ -175,6 +212,13 @@ def _count_ratio(part: Look, whole: Look) -> Wording:
 
 def _difference(left: Term, right: Term) -> Wording:
     match left, right:
+        case Number(1), Op("/", (Look("count"), Look("count"))):
+            share = wording_of(right)
+            return replace(
+                adjustments.rescaled(share, lambda rest: 1 - rest),
+                name=f"1 less the {share.name}",
+                lead=share.opening,
+            )
         case Name("now"), Name("payer_since" | "payee_since" as opened):
             account = f"this {opened.removesuffix('_since')}'s account"
             return Wording(f"age of {account}", units.duration, lead=f"{account} was opened", tail="ago")
@@ -210,16 +254,6 @@ def _since_fraud(frauds: Earlier) -> Wording:
         is_roundabout=True,
         topic=frauds.topic(""),
     )
-
-
-def _limited(inner: Wording, limit: float, beyond: str) -> Wording:
-    if inner.unit is units.deviations:
-        return inner
-
-    def unit(value: float) -> str:
-        return joined(beyond * (abs(value - limit) <= 1e-6 * abs(limit)), inner.unit(value))
-
-    return replace(inner, unit=unit)
 
 
 def _roundness(zeros: float) -> str:

@@ -29,11 +29,14 @@ class Wording:
     topic: str = ""
     """Features with one topic tell the same story. Without any, the name is the topic."""
 
+    @property
+    def opening(self) -> str:
+        return f"{self.name} is" if self.lead is None else self.lead
+
     def say(self, value: float, usual: float | None = None) -> str:
         if math.isnan(value):
             return self.null or f"{self.name} is unknown"
-        lead = f"{self.name} is" if self.lead is None else self.lead
-        words = self.special(value) or f"{lead} {self.unit(value)} {self.tail}".strip()
+        words = self.special(value) or f"{self.opening} {self.unit(value)} {self.tail}".strip()
         if usual is None or not self.compares or self.is_usual(value, usual):
             return words
         return f"{words}; usually {self.unit(usual)}"
@@ -43,6 +46,18 @@ class Wording:
         if usual is None or not self.compares or math.isnan(value):
             return False
         return self.unit(value) == self.unit(usual)
+
+
+def statement(holds: str, fails: str, *, topic: str = "") -> Wording:
+    """The wording of a test."""
+    return Wording(
+        holds,
+        units.yes_or_no,
+        null=f"not known whether {holds}",
+        special=lambda value: holds if value else fails,
+        compares=False,
+        topic=topic,
+    )
 
 
 class NoWordsError(Exception):

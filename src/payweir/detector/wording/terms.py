@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 from payweir.features.history import FUNCTIONS, MICROSECONDS
-from payweir.features.syntax import Form, Node
+from payweir.features.named import DEFINITIONS
+from payweir.features.syntax import Form, Node, parse
 
 
 @dataclass(frozen=True)
@@ -58,8 +60,16 @@ Term = Name | Text | Number | Op | Look
 AMOUNT = Name("amount")
 
 
-def term_of(node: Node) -> Term:
+@lru_cache(maxsize=4096)
+def term_of(expression: str, columns: frozenset[str] = frozenset()) -> Term:
+    """A named feature gives way to its definition, unless it is among `columns`."""
+    return _term(parse(expression), columns)
+
+
+def _term(node: Node, columns: frozenset[str]) -> Term:
     match node.form:
+        case Form.NAME if node.word in DEFINITIONS and node.word not in columns:
+            return term_of(DEFINITIONS[node.word])
         case Form.NAME:
             return Name(node.word)
         case Form.TEXT:
@@ -68,8 +78,12 @@ def term_of(node: Node) -> Term:
             return Number(node.number)
         case Form.DURATION:
             return Number(node.number / MICROSECONDS, is_seconds=True)
+        case Form.OPERATOR if node.word == "-" and [part.form for part in node.parts] == [Form.NUMBER]:
+            return Number(-node.parts[0].number)
     is_look = node.form is Form.CALL and node.word in (*FUNCTIONS, "distinct")
-    return (is_look and _look(node)) or Op(node.word, tuple(map(term_of, node.parts)))
+    return (is_look and _look(node, columns)) or Op(
+        node.word, tuple(_term(part, columns) for part in node.parts)
+    )
 
 
 def looks_in(term: Term) -> Iterator[Look]:
@@ -81,10 +95,10 @@ def looks_in(term: Term) -> Iterator[Look]:
             yield from looks_in(part)
 
 
-def _look(call: Node) -> Look | None:
+def _look(call: Node, columns: frozenset[str]) -> Look | None:
     """None if a key is calculated, or if the call is not well formed."""
-    options = {part.word: term_of(part.parts[0]) for part in call.parts if part.form is Form.OPTION}
-    arguments = [term_of(part) for part in call.parts if part.form is not Form.OPTION]
+    options = {part.word: _term(part.parts[0], columns) for part in call.parts if part.form is Form.OPTION}
+    arguments = [_term(part, columns) for part in call.parts if part.form is not Form.OPTION]
     if call.word == "distinct" and len(arguments) > 1:
         options["of"] = arguments.pop(1)
     match arguments[1:]:
