@@ -131,7 +131,7 @@ def _stamp(plan: Plan, manifest: _Manifest) -> bytes:
 def _cache(path: Path, stamp: bytes) -> Snapshot | None:
     """The cache, left on disk until it is used."""
     try:
-        arrays = NpzFile(path)
+        arrays = NpzFile(path)  # type: ignore[arg-type]  # it opens a path, though its stub says not
     except (OSError, zipfile.BadZipFile):
         return None
     return arrays if arrays.zip is not None and arrays.zip.comment == stamp else None

@@ -19,7 +19,7 @@ _NEARLY_ALL, _HARDLY_ANY = 0.95, 0.02
 # A mark of part of the fraud must be nearly pure, and end at a cliff rather than fade out as a good score does.
 _SMALLEST_PART, _PURE, _VERY_PURE = 0.05, 0.8, 0.9
 _FRINGE, _CLIFF = 0.01, 0.25
-_FEWEST_IN_A_VALUE, _FEWEST_FRAUDS, _CHANCE = 3, 5, 1e-4
+_FEWEST_FRAUDS, _CHANCE = 5, 1e-4
 
 
 @dataclass(frozen=True)
@@ -124,16 +124,17 @@ class _Levels:
         total = np.append(0, gain[: self.ordered].cumsum())
         stop = int(np.argmax(total - np.minimum.accumulate(total)))
         run = slice(int(np.argmin(total[: stop + 1])), stop)
-        singles = (gain > 0) & (self.fraud_rows >= _FEWEST_IN_A_VALUE)
+        singles = (gain > 0) & self._beyond_chance(self.fraud_rows, tries=len(self.values))
         singles[run] = False
-        return (run if self.fraud_rows[run].sum() >= _FEWEST_IN_A_VALUE else slice(0, 0)), singles
+        return (
+            run if self._beyond_chance(self.fraud_rows[run].sum(), tries=self.ordered) else slice(0, 0)
+        ), singles
 
     def mark(self, run: slice, singles: NDArray[np.bool_]) -> Mark | None:
-        """None where so few frauds could lie together by chance."""
+        """None if it holds too few frauds to go by."""
         marked = singles.copy()
         marked[run] = True
-        rows = self.fraud_rows[marked].sum()
-        if rows < _FEWEST_FRAUDS or self.rows * (self.fraud_rows.sum() / self.rows) ** rows > _CHANCE:
+        if self.fraud_rows[marked].sum() < _FEWEST_FRAUDS:
             return None
         frauds, honest, within = self.frauds[marked].sum(), self.honest[marked].sum(), self.values[run]
         return Mark(
@@ -151,3 +152,8 @@ class _Levels:
             for side in (np.arange(run.start)[::-1], np.arange(run.stop, self.ordered)):
                 near[side] = self.honest[side].cumsum() <= _FRINGE * self.honest.sum()
         return near
+
+    def _beyond_chance(self, fraud_rows: Floats, *, tries: int) -> NDArray[np.bool_]:
+        """Whether so many frauds would seldom lie together, in any of `tries` places, if values were random."""
+        chance: Floats = tries * (self.fraud_rows.sum() / self.rows) ** fraud_rows
+        return chance < _CHANCE

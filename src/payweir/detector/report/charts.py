@@ -17,7 +17,7 @@ from payweir.evaluation import Confusion, Reliability
 
 Json = dict[str, Any]
 
-_MOST_POINTS = 200
+_MOST_POINTS, _FEWEST_TICKS = 200, 5
 _SHARE = {"tickformat": ".0%", "range": [0, 1.03]}
 _BASELINE = {"color": "--baseline", "dash": "dot"}
 
@@ -44,22 +44,23 @@ def precision_recall(trial: Trial, policy: Confusion) -> Json:
 
 def calibration(bands: Reliability) -> Json:
     names = [
-        f"{100 * low:g}\N{EN DASH}{100 * high:g}%" for low, high in zip(bands.low, bands.high, strict=True)
+        f"{100 * low:g}\N{EN DASH}{100 * high:g}" for low, high in zip(bands.low, bands.high, strict=True)
     ]
     return _figure(
         [
             _bars("Expected", names, bands.expected, "--accent"),
             _bars("Found", names, bands.actual, "--baseline"),
         ],
-        xaxis={"title": {"text": "Score"}, "type": "category", "showgrid": False},
+        xaxis={"title": {"text": "Score, in per cent"}, "type": "category", "showgrid": False},
         yaxis={"title": {"text": "Frauds"}},
     )
 
 
-def recovery(money: Money) -> Json:
+def recovery(money: Money, daily: str) -> Json:
+    """`daily` names the period of the rates, as in "a day"."""
     traces = []
     for name, curve, line in (
-        ("Score \N{MULTIPLICATION SIGN} amount", money.by_loss, {"color": "--accent"}),
+        ("Detector", money.by_loss, {"color": "--accent"}),
         ("Largest first", money.by_amount, _BASELINE),
     ):
         alerts = curve.alerts_per_day
@@ -71,7 +72,7 @@ def recovery(money: Money) -> Json:
     alerts_axis = {"type": "log", "dtick": 1, "tickformat": ",~f", "hoverformat": ",.1f"}
     return _figure(
         traces,
-        xaxis=alerts_axis | {"title": {"text": "Alerts a day (log scale)"}},
+        xaxis=alerts_axis | {"title": {"text": f"Alerts {daily} (log scale)"}},
         yaxis=_SHARE | {"title": {"text": "Fraudulent money stopped"}},
     )
 
@@ -112,15 +113,15 @@ def _figure(traces: list[Json], **layout: Any) -> Json:
 
 def _stacked(periods: Periods, noun: str, *layers: tuple[str, ArrayLike, str]) -> Json:
     starts = periods.starts.dt.to_string("%F %R").to_list()
+    tallest = np.sum([np.asarray(heights) for _, heights, _ in layers], axis=0).max()
+    whole_ticks: Json = (
+        {"dtick": 1, "range": [0, _FEWEST_TICKS]} if tallest < _FEWEST_TICKS else {"tickformat": ",~f"}
+    )
     return _figure(
         [_bars(name, starts, heights, colour) for name, heights, colour in layers],
         barmode="stack",
         xaxis={"type": "date", "showgrid": False},
-        yaxis={
-            "title": {"text": f"{noun} per {periods.name}"},
-            "rangemode": "nonnegative",
-            "tickformat": ",~f",
-        },
+        yaxis=whole_ticks | {"title": {"text": f"{noun} per {periods.name}"}},
     )
 
 
@@ -136,7 +137,7 @@ def _policy(x: float | None, y: float | None) -> Json:
     marker = {"color": "--warm", "size": 12, "line": {"color": "--paper", "width": 2}}
     return {
         "mode": "markers",
-        "name": "The policy",
+        "name": "Policy",
         "x": [x],
         "y": [y],
         "marker": marker,
