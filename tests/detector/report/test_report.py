@@ -64,7 +64,9 @@ def test_an_id_or_segment_made_of_an_account_stays_out(awkward):
     columns = layout.columns | {"id": ("payer", "time"), "category": ("payee",)}
     evidence = with_settings(awkward.evidence, layout=msgspec.structs.replace(layout, columns=columns))
     assert {case.id for cases in worked_cases(evidence).values() for case in cases} == {None}
-    assert "category" in segments(awkward.evidence).keys() - segments(evidence).keys()
+    categories = re.compile("electronics|digital_goods|online_marketplace|gift_cards|p2p_transfer")
+    assert categories.search(body(awkward.page))
+    assert not categories.search(body(report_page(evidence)))
 
 
 def test_money_stays_within_its_currency(awkward):

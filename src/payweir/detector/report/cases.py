@@ -59,7 +59,7 @@ def _cases(evidence: Evidence, rows: Rows) -> list[Case]:
             details=[payment[role] for role in roles if payment.get(role)],
             score=float(trial.scores[row]),
             decision=evidence.decisions[row],
-            reasons=[reason.text for reason in why],
+            reasons=[reason.text for reason in why if reason.feature not in evidence.private_features],
         )
         for row, payment, why in zip(rows.tolist(), trial.payments[rows].to_dicts(), explained, strict=True)
     ]

@@ -72,12 +72,19 @@ class Drivers:
             for place in ranking[:_SHOWN]
             if influence[place]
         ]
-        leaks: dict[tuple[str, ...], Leak] = {}  # one for each column, though many features may read it
-        for place, mark in marks.items():
-            condition = _condition(mark, evidence.categories.get(place))
-            leak = Leak(sources[place], inputs.features[place], condition, mark, ranking.index(place) + 1)
-            leaks.setdefault(tuple(leak.columns), leak)
-        return cls(leaders, list(leaks.values()))
+        leaks: dict[
+            tuple[str, ...], Leak
+        ] = {}  # one for each column, told by the simplest feature that reads it
+        for place in sorted(marks, key=lambda place: len(inputs.features[place])):
+            name, mark = inputs.features[place], marks[place]
+            private = name in evidence.private_features
+            condition = (
+                "one of certain values" if private else _condition(mark, evidence.categories.get(place))
+            )
+            leaks.setdefault(
+                tuple(sources[place]), Leak(sources[place], name, condition, mark, ranking.index(place) + 1)
+            )
+        return cls(leaders, sorted(leaks.values(), key=lambda leak: leak.rank))
 
 
 def _marks(evidence: Evidence, influence: Floats, sources: list[list[str]]) -> dict[int, Mark]:

@@ -83,6 +83,11 @@ class Evidence:
         keys = {name for key in (*KEY_ROLES, "merchant") for name in layout.columns.get(key, ())}
         return not keys.union(layout.entities).isdisjoint(layout.columns.get(role, ()))
 
+    @cached_property
+    def private_features(self) -> set[str]:
+        """The features whose values would name a payer, payee or device."""
+        return {quoted(name) for name in self.settings.inputs.categories if self.identifies(name)}
+
     def sample(self, weights: Floats, *strata: tuple[Flags, int]) -> tuple[Rows, Floats]:
         """At most so many rows of each stratum, and weights by which they stand for all of it."""
         stream, kept = np.random.default_rng(self.settings.summary.seed), np.zeros(len(weights))
