@@ -146,6 +146,7 @@ def test_default_periods_suit_the_span(hours, length, count):
     [
         ({"start": "soon"}, "neither a date nor a duration"),
         ({"start": "1999-01-01"}, "Choose a moment between"),
+        ({"start": "0001-01-01T00:00+05:00"}, "Choose a moment between"),
         ({"period": "0d"}, "above 0"),
         ({"period": "1m"}, "more than 1,000 periods"),
         ({"period": "90d"}, "no earlier payments"),

@@ -176,7 +176,10 @@ def _replay(
                 parts.append(rows.with_columns(*scores, period=period.number))
                 done.append(replace(period, trained_at=refit.moment))
             except InputError as error:
-                done.append(replace(period, skipped=str(error)))
+                lead = "With what was known at its start, training failed. " * isinstance(
+                    error, TrainingError
+                )
+                done.append(replace(period, skipped=f"{lead}{error}"))
             advance(1)
     if refit is None or not parts:
         raise TrainingError(

@@ -59,7 +59,7 @@ def boundaries(
             raise InputError(
                 "The period leaves no earlier payments to learn from. Choose a shorter --period."
             )
-    return [opening + number * length for number in range((last - opening) // length + 2)]
+    return [opening.astimezone(UTC) + number * length for number in range((last - opening) // length + 2)]
 
 
 def _moment(start: datetime | str, first: datetime) -> datetime:
@@ -73,7 +73,7 @@ def _moment(start: datetime | str, first: datetime) -> datetime:
         raise InputError(
             f"--start {start!r} is neither a date nor a duration. Write it like 2026-03-02, 2026-03-02T09:00 or 60d."
         ) from None
-    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
 def _usual_length(tested: timedelta) -> timedelta:

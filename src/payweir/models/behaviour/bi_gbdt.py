@@ -41,8 +41,9 @@ class BiGbdt:
     PARTS: ClassVar[tuple[Part, ...]] = ("zscores", "prior", "clusters", "prevalence")
     """What the trees read beside the payment's own attributes."""
     CLUSTERS: ClassVar[Clusters] = CHOSEN_CLUSTERS
-    BALANCE: ClassVar[float | None] = None
-    """The weight of a fraud, as `boost` takes it."""
+    BALANCE: ClassVar[float] = 0.5
+    """The weight of a fraud, as `boost` takes it. Choosing it anew at each fit would spoil the calibration, which
+    is learned from one fit and used on the next."""
 
     behaviour: Behaviour
     design: Design
