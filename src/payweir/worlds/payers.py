@@ -1,5 +1,6 @@
 """Payers as an attacker sees them: who they are, what they spend, when, and on which device."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -20,8 +21,10 @@ class Payers:
     """The amount that each typically pays, in the currency of their row."""
     unit: Floats
     """The power of ten that turns a price in dollars into one that is plausible in that currency."""
-    history: pl.DataFrame
-    """The payer, time and device of all their payments, sorted by payer and time."""
+    times: pl.Series
+    """Their history: the times of all their payments, sorted by payer and time."""
+    devices: Callable[[], pl.DataFrame]
+    """Gives the payer, time and device of the same payments."""
     span: Integers
     """For each, the first row of their history and the row after the last."""
 
@@ -39,14 +42,14 @@ class Payers:
 
     def at_usual_hour(self, rng: Stream, time: Floats) -> Floats:
         """Move each time, within its day, to about an hour at which its payer has paid."""
-        habit = seconds(self.history["time"][rng.integers(self.span[:, 0], self.span[:, 1])])
+        habit = seconds(self.times[rng.integers(self.span[:, 0], self.span[:, 1])])
         moved: Floats = time // DAY * DAY + (habit + rng.normal(0, HOUR, len(self))) % DAY
         return moved
 
     def device_at(self, time: Floats) -> pl.Series:
         """The device that each used nearest to that time; null for a payer who never showed one."""
         asked = pl.DataFrame({"payer": self.rows["payer"], "time": timestamps(time)}).with_row_index()
-        seen = self.history.drop_nulls("device")
+        seen = self.devices().drop_nulls("device")
         found = asked.sort("time").join_asof(
             seen, on="time", by="payer", strategy="nearest", check_sortedness=False
         )

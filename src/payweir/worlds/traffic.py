@@ -1,6 +1,7 @@
 """What an attacker can learn from a payment table. Scenarios see traffic only through this view."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import cache
 from typing import Literal
 
 import numpy as np
@@ -44,7 +45,10 @@ class Traffic:
     def __init__(
         self, payments: pl.DataFrame, *, expand: Callable[[pl.DataFrame], pl.DataFrame] = lambda rows: rows
     ) -> None:
-        """A large table may be compact, with numbers for payers, if `expand` turns its rows into payments."""
+        """A large table may be compact, with numbers for payers, if `expand` turns its rows into payments.
+
+        It must still hold each payment's time and amount, and its currency if it has one.
+        """
         self.payments, self._expand = payments, expand
         self.schema = expand(payments.clear()).schema
         self._odd_rows = _odd_rows(payments)
@@ -110,17 +114,16 @@ class Traffic:
         return np.compress(self.payments["payer"][rows].is_in(payers.implode()).to_numpy(), rows)
 
     def _profile(self, picks: Integers) -> Payers:
-        rows, theirs = self._rows(picks), self.rows_of(self.payments["payer"][picks])
-        # A compact table's payers are numbers, which sort far more quickly than their names.
-        ordered = self.payments[theirs].with_columns(row=theirs).filter(_is_ordinary(self.payments))
-        ordered = ordered.select("row", "payer", "time").sort("payer", "time", "row")
-        history = self._rows(ordered["row"].to_numpy()).select(
-            "payer", "time", "amount", "currency", "device"
-        )
+        # Histories are long, so they stay in the table's own form until a device is asked for.
+        rows, payers = self._rows(picks), self.payments["payer"][picks]
+        theirs = self.rows_of(payers)
+        history = self.payments[theirs].with_columns(row=theirs).filter(_is_ordinary(self.payments))
+        history = _typed(history, ("time", "currency")).select("row", "payer", "time", "amount", "currency")
+        history = history.sort("payer", "time", "row")
         spans = history.with_row_index().group_by("payer").agg(first=pl.min("index"), last=pl.max("index"))
         spending = history.group_by("payer", "currency").agg(total=_SIZE.sum(), count=pl.len())
         facts = (
-            self._with_typical(rows.select("payer", "currency", "amount"))
+            self._with_typical(rows.select("currency", "amount", payer=payers))
             .join(spans, on="payer", maintain_order="left")
             .join(spending, on=["payer", "currency"], nulls_equal=True, maintain_order="left")
         )
@@ -129,7 +132,8 @@ class Traffic:
             rows=rows,
             usual=np.exp((total + _PRIOR_PAYMENTS * typical) / (count + _PRIOR_PAYMENTS) / 1000),
             unit=10 ** np.round(np.log10(np.exp(typical / 1000) / _TYPICAL_DOLLARS)),
-            history=history.select("payer", "time", "device"),
+            times=history["time"],
+            devices=cache(lambda: self._rows(history["row"].to_numpy()).select("payer", "time", "device")),
             span=facts.select("first", pl.col("last") + 1).to_numpy().astype(np.int64),
         )
 
@@ -140,11 +144,7 @@ class Traffic:
 
     def _rows(self, numbers: Integers) -> pl.DataFrame:
         """These rows, with every column that scenarios use: in one type, and null if the table lacks it."""
-        return self._expand(self.payments[numbers]).with_columns(
-            (pl.col(name) if name in self.schema else pl.lit(None)).cast(dtype).alias(name)
-            for name, dtype in _TYPES.items()
-            if self.schema.get(name) != dtype
-        )
+        return _typed(self._expand(self.payments[numbers]), _TYPES)
 
     def _with_typical(self, rows: pl.DataFrame) -> pl.DataFrame:
         known = rows.drop("typical", strict=False).join(
@@ -156,6 +156,15 @@ class Traffic:
         """The moment of the first payment, and one just after the last."""
         moments = seconds(self.payments["time"])
         return moments.min(), moments.max() + 1e-3
+
+
+def _typed(rows: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
+    schema = rows.schema
+    return rows.with_columns(
+        (pl.col(name) if name in schema else pl.lit(None)).cast(_TYPES[name]).alias(name)
+        for name in names
+        if schema.get(name) != _TYPES[name]
+    )
 
 
 def _is_ordinary(payments: pl.DataFrame) -> pl.Expr:
