@@ -44,7 +44,7 @@ def test_frauds_refusals_and_refunds_build_no_habits(foreign, rng, mark):
     table = foreign.with_columns(status=pl.lit("approved"))
     table = pl.concat([table, table.with_columns(device=pl.lit("thief"), **mark)])
     payers = Traffic(table).draw_payers(rng, 100, wanted=ANYONE)
-    assert "thief" not in payers.history["device"]
+    assert "thief" not in payers.devices()["device"]
 
 
 def test_shops_come_from_the_categories_asked_for_or_else_from_all(foreign, rng):
