@@ -57,7 +57,7 @@ def test_money_is_never_compared_across_currencies(world):
     two = world.with_columns(currency=pl.when(foreign).then(pl.lit("XXA")).otherwise(pl.lit("EUR")))
     inputs = payweir.train(two[:9000]).settings.inputs
     scaled = two.with_columns(amount=pl.when(foreign).then(pl.col("amount") * 128).otherwise("amount"))
-    names = [name for name in inputs.features if name not in inputs.categories and "roundness" not in name]
+    names = [name for name in inputs.features if name not in inputs.categories and "round" not in name]
     assert_frame_equal(
         *(payweir.compute_features(each, names) for each in (two, scaled)), rel_tol=1e-6, abs_tol=1e-6
     )

@@ -4,7 +4,7 @@ import polars as pl
 
 from payweir.detector.delays import Delays
 from payweir.detector.settings import Inputs
-from payweir.features import Kind, default_features, quoted, schema_of
+from payweir.features import Kind, default_features, ends_of, quoted, schema_of
 from payweir.models import Model, Offer
 from payweir.payments import Reading
 
@@ -13,6 +13,7 @@ _CATEGORY_ROLES = (
     *("currency", "original_currency"),
 )
 _MOST_CATEGORIES, _RAREST_CATEGORY = 250, 20
+_PAYMENTS_PER_RECURRING_PAIR, _PAIRS_SAMPLE = 8, 2_000_000
 
 
 def choose_inputs(reading: Reading, model: type[Model], delays: Delays | None) -> Inputs:
@@ -21,7 +22,10 @@ def choose_inputs(reading: Reading, model: type[Model], delays: Delays | None) -
     described = [name for name in (*_CATEGORY_ROLES, *layout.use) if name in columns]
     categories = {name: _common_values(payments[name]) for name in described if columns[name] is Kind.TEXT}
     offered = default_features(
-        columns, entities=layout.entities, report_delay=_duration(delays.median_us) if delays else "7d"
+        columns,
+        entities=layout.entities,
+        report_delay=_duration(delays.median_us) if delays else "7d",
+        pairs_recur=_pairs_recur(payments),
     )
     attributes = [quoted(name) for name in described if name not in categories or categories[name]]
     offer = Offer(
@@ -39,6 +43,13 @@ def choose_inputs(reading: Reading, model: type[Model], delays: Delays | None) -
     # Payments may be declined in service even if none in the export was.
     columns["status"] = Kind.TEXT
     return Inputs(columns=columns, features=features, categories=categories)
+
+
+def _pairs_recur(payments: pl.DataFrame) -> bool:
+    if not (ends := [end for end in ends_of(payments.columns) if end in payments.columns]):
+        return False
+    pairs = payments.head(_PAIRS_SAMPLE).select(ends).n_unique()
+    return min(len(payments), _PAIRS_SAMPLE) >= _PAYMENTS_PER_RECURRING_PAIR * pairs
 
 
 def _common_values(column: pl.Series) -> list[str]:

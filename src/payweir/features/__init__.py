@@ -2,7 +2,7 @@
 
 from payweir.features.batch import Block, sweep
 from payweir.features.compiler import Schema, compile_features, names_in
-from payweir.features.defaults import default_features
+from payweir.features.defaults import default_features, ends_of
 from payweir.features.live import Live
 from payweir.features.plan import Kind, Plan
 from payweir.features.sets import expand_sets, feature_set
@@ -21,6 +21,7 @@ __all__ = [
     "compile_features",
     "compute_features",
     "default_features",
+    "ends_of",
     "expand_sets",
     "feature_set",
     "names_in",

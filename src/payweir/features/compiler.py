@@ -11,6 +11,7 @@ from payweir.features.named import DEFINITIONS
 from payweir.features.plan import Builder, Input, Kind, Plan
 from payweir.features.scalars import OPERATORS, SCALARS
 from payweir.features.scope import Schema, Scope, nearest
+from payweir.features.signals import SIGNALS, expand, refuse_nesting
 from payweir.features.syntax import Form, Node, parse, reason_of
 from payweir.features.values import Value
 from payweir.payments import ROLES
@@ -25,9 +26,11 @@ def compile_features(
 
     A text column in `categories` can stand as a number: its value's place in that list, from 1, or 0 if unknown.
     """
-    builder = Builder()
+    builder, trees = Builder(), {text: parse(text) for text in expressions}
+    for tree in trees.values():
+        refuse_nesting(tree)
     compiler = _Compiler(Scope(builder, schema, categories or {}))
-    return builder.finish({text: compiler.number(parse(text)).register for text in expressions})
+    return builder.finish({text: compiler.number(tree).register for text, tree in trees.items()})
 
 
 def names_in(expression: str) -> set[str]:
@@ -104,10 +107,12 @@ class _Compiler:
             return self._calls.aggregate(node)
         if node.word in GRAPH_MEASURES:
             return self._calls.graph(node)
+        if node.word in SIGNALS:
+            return self.number(expand(node))
         if node.word == "starts_with":
             return self._starts_with(node)
         if node.word not in SCALARS:
-            known = [*AGGREGATES, *GRAPH_MEASURES, *SCALARS, "starts_with"]
+            known = [*AGGREGATES, *GRAPH_MEASURES, *SIGNALS, *SCALARS, "starts_with"]
             hint = nearest(node.word, known) or f"The functions are {', '.join(known)}."
             raise node.error(f"There is no function {node.word!r}. {hint}")
         arity, compute = SCALARS[node.word]

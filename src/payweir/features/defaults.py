@@ -10,55 +10,60 @@ from payweir.features.plan import Kind
 from payweir.features.syntax import quoted
 
 _DESCRIPTORS = ("category", "channel", "country", "currency", "original_currency")
-_HABIT = "~30d"
-_LOG_AMOUNT = "log(abs(amount))"
 
 
 def default_features(
-    schema: Schema, *, entities: Collection[str] = (), report_delay: str = "7d"
+    schema: Schema, *, entities: Collection[str] = (), report_delay: str = "7d", pairs_recur: bool = False
 ) -> list[str]:
-    """`entities` are further keys like `device`. `report_delay` is how long fraud usually takes to be reported."""
-    payer, payee = ("payer", "payee")
-    if "payer" not in schema and "payee" not in schema:
-        payer, payee = "sender_bank", "receiver_bank"
+    """The default expressions for a table.
+
+    `entities` are further keys like `device`, and `report_delay` is how long fraud usually takes to be reported.
+    `pairs_recur` says that the same payer pays the same payee often enough for the pair to have statistics.
+    """
+    payer, payee = (end if end in schema else None for end in ends_of(schema))
     tools = [quoted(name) for name in ("device", *entities) if name in schema]
-    parties = [name for name in (payer, payee) if name in schema]
+    keys = [key for key in (payer, payee, *tools) if key]
     descriptors = [name for name in _DESCRIPTORS if name in schema]
-    features = list(_payment(schema))
-    for key in (*parties, *tools):
-        features += _activity(key, schema, detailed=key in parties)
-    for descriptor in descriptors:
-        features += _kind_of_payment(descriptor)
-    if payer in schema:
-        features += _payer(payer, schema)
-        for other in (*parties[1:], *tools):
-            features += _link(payer, other)
-        for descriptor in descriptors:
-            features += _preference(payer, descriptor)
-    if len(parties) == 2:
-        features += _flow(payer, payee, schema)
+    peers = "category" if "category" in schema else "all"
+
+    features = [*_payment(schema, peers), *(f"share({descriptor})" for descriptor in descriptors)]
+    for key in keys:
+        features += _activity(key, schema)
+    if not keys:
+        features += ["count(all, ~10m) / count(all, ~1d)", "since_last(all)", "count(amount, ~1h)"]
+    if payer:
+        features += _payer(payer, schema, peers)
+        features += [f"preference({payer}, {descriptor})" for descriptor in descriptors]
+        for tool in tools:
+            features += _tool(tool, payer, schema, peers)
+    if payee:
+        features += _payee(payee, schema)
+    if payer and payee:
+        features += _pair(payer, payee, schema, peers)
+        features += [f"affinity_at_size({payer}, {payee})", f"ring({payer}, {payee})"] * pairs_recur
     if "status" in schema:
-        features += [f"count({key}, ~1d, among=declined)" for key in (*parties, *tools)]
+        features += [f"count({key}, ~1d, among=declined)" for key in keys]
     if "label_time" in schema:
-        for key in (*parties, *tools):
-            features += _known_fraud(key, report_delay)
+        features += _known_fraud(payer, payee, tools, report_delay)
     return list(dict.fromkeys(features))
+
+
+def ends_of(columns: Collection[str]) -> tuple[str, str]:
+    """The columns that stand for who pays and who is paid: the accounts, or failing those the banks."""
+    return ("payer", "payee") if {"payer", "payee"} & set(columns) else ("sender_bank", "receiver_bank")
 
 
 def _money(expression: str, schema: Schema) -> str:
     """Money that a model may compare between payments: in usual amounts, where currencies may differ."""
-    return (
-        f"{expression} / exp(mean(all, {_HABIT}, of={_LOG_AMOUNT}))" if "currency" in schema else expression
-    )
+    return f"{expression} / exp(mean(all, ~30d, of=log(abs(amount))))" if "currency" in schema else expression
 
 
-def _payment(schema: Schema) -> Iterator[str]:
-    yield from (_money("amount", schema), "roundness(amount)", "hour")
-    yield f"zscore(all, {_HABIT}, of={_LOG_AMOUNT})"
-    if not {"payer", "payee", "sender_bank", "receiver_bank"} & set(schema):
-        yield from ("count(all, ~10m) / count(all, ~1d)", "since_last(all)", "count(amount, ~1h)")
+def _payment(schema: Schema, peers: str) -> Iterator[str]:
+    yield from (_money("amount", schema), "roundness(amount)", "size(all)", f"size({peers})")
+    yield from ("hour", "share(floor(hour))")
     for opened in ("payer_since", "payee_since"):
         if schema.get(opened) is Kind.TIME:
+            yield f"youth({opened})"
             yield f"least(now - {opened}, 365d) / 1d"
     if "country" in schema and "payer_country" in schema:
         yield "country != payer_country"
@@ -66,75 +71,67 @@ def _payment(schema: Schema) -> Iterator[str]:
         yield "completeness"
 
 
-def _activity(key: str, schema: Schema, *, detailed: bool) -> Iterator[str]:
+def _activity(key: str, schema: Schema) -> Iterator[str]:
     """How busy a key is, and how this amount compares with its others."""
-    spans = ("~10m", "~1h", "~1d", "~7d") if detailed else ("~1h", "~1d")
-    yield from (f"count({key}, {span})" for span in (*spans, _HABIT))
-    yield f"count({key}, ~1d) / count({key}, {_HABIT})"
-    yield from (f"least(since_last({key}), 30d)", f"least(age({key}), 14d)")
-    yield from (_money(f"mean({key}, {_HABIT})", schema), f"amount / mean({key}, {_HABIT})")
-    if detailed:
-        yield from (_money(f"sum({key}, {span})", schema) for span in spans[1:])
-        yield f"zscore({key}, {_HABIT}, of={_LOG_AMOUNT})"
-        yield f"zscore({key}, {_HABIT})"
-        yield f"amount / max({key}, {_HABIT})"
-        yield f"amount / previous({key})"
-        yield f"mean({key}, ~1d) / mean({key}, {_HABIT})"
-        yield f"mean({key}, ~7d, of=roundness(amount))"
+    yield from (f"count({key}, ~1h)", f"count({key}, ~1d)", f"share({key})", f"trend({key})")
+    yield from (f"least(since_last({key}), 30d)", f"tenure({key})")
+    yield from (_money(f"mean({key}, ~30d)", schema), f"amount / mean({key}, ~30d)")
 
 
-def _kind_of_payment(descriptor: str) -> Iterator[str]:
-    yield f"count({descriptor}, ~7d) / count(all, ~7d)"
-    if descriptor == "category":
-        yield f"zscore(category, {_HABIT}, of={_LOG_AMOUNT})"
+def _payer(payer: str, schema: Schema, peers: str) -> Iterator[str]:
+    """This payment and the latest few, against the payer's habits."""
+    yield from (f"count({payer}, ~10m)", f"count({payer}, ~7d)", f"habit({payer})")
+    yield from (f"burst({payer}, 1h)", f"burst({payer}, 1d)")
+    yield from (_money(f"sum({payer}, ~1d)", schema), f"outlay({payer})")
+    yield from (f"size({payer})", f"amount / ordinary({payer})", f"amount / max({payer}, ~30d)")
+    yield f"splurges({payer}, 5d)"
+    for among in dict.fromkeys((peers, "all")):
+        yield from (f"overspend({payer}, {among})", f"spree({payer}, {payer}, {among}, 1d)")
+    yield f"spree({payer}, {payer}, {peers}, 3d)"
+    if "category" in schema:
+        yield from (f"count({payer}+category, ~1d)", f"oddness({payer}, category)")
 
 
-def _payer(payer: str, schema: Schema) -> Iterator[str]:
-    """This payment against the payer's habits, allowing for what such payments usually cost."""
-    peers = "category" if "category" in schema else "all"
-    excess = f"zscore({peers}, {_HABIT}, of={_LOG_AMOUNT})"
-    yield f"{excess} - mean({payer}, {_HABIT}, of={excess})"
-    yield from (f"mean({payer}, {span}, of={excess})" for span in ("~1d", _HABIT))
-    yield f"previous({payer}, of=least(since_last({payer}), 30d))"
-    yield f"count({payer}, ~7d, where=amount > 3 * mean({payer}, {_HABIT}))"
+def _payee(payee: str, schema: Schema) -> Iterator[str]:
+    yield from (f"size({payee})", f"amount / max({payee}, ~30d)", f"rounding({payee})")
+    yield _money(f"sum({payee}, ~7d)", schema)
+    if "country" in schema:
+        yield f"preference({payee}, country)"
 
 
-def _link(payer: str, other: str) -> Iterator[str]:
-    """How well the payer knows a payee or a device, and how many new links each has made lately."""
-    pair = f"{payer}+{other}"
-    yield from _preference(payer, other)
-    yield from (f"least(age({pair}), 14d)", f"count({pair}, ~1d)")
-    is_new = f"count({pair}) == 0"
-    for key in (payer, other):
-        yield from (f"count({key}, {span}, where={is_new})" for span in ("~1d", _HABIT))
-    yield f"mean({other}, ~7d, of={is_new})"
-    yield f"mean({other}, ~7d, of=least(amount / mean({payer}, {_HABIT}), 10))"
+def _links(payer: str, other: str, peers: str) -> Iterator[str]:
+    """How well the payer knows a payee or a device, and who else has turned up there."""
+    yield from (f"preference({payer}, {other})", f"least(age({payer}+{other}), 14d)")
+    yield from (f"new_links({payer}, {other}, 1d)", f"new_links({other}, {payer}, 1d)")
+    yield f"spree({other}, {payer}, {peers}, 7d)"
 
 
-def _preference(payer: str, other: str) -> Iterator[str]:
-    uses = f"count({payer}+{other}, {_HABIT}, among=approved)"
-    yield from (uses, f"{uses} / count({payer}, {_HABIT})")
+def _tool(tool: str, payer: str, schema: Schema, peers: str) -> Iterator[str]:
+    yield from _links(payer, tool, peers)
+    yield from (f"familiarity({payer}, {tool})", f"strange_uses({payer}, {tool})")
+    yield from (f"count({payer}+{tool}, ~1d)", f"sharers({tool}, {payer})")
+    if schema.get("payer_since") is Kind.TIME:
+        yield from (f"{signal}({tool}, {payer}, payer_since)" for signal in ("young_links", "young_sharers"))
 
 
-def _flow(payer: str, payee: str, schema: Schema) -> Iterator[str]:
-    """Money that came in against money that goes out."""
-    received = f"sum({payer} as {payee}, ~1d)"
-    yield from (_money(received, schema), f"amount / previous({payer} as {payee})")
-    yield f"least(since_last({payer} as {payee}), 30d)"
-    yield f"count({payee} as {payer}, {_HABIT})"
-    pair, ends = (
-        f"count({payer}+{payee}, {_HABIT}, among=approved)",
-        f"count({payer}, {_HABIT}) * count({payee}, {_HABIT})",
+def _pair(payer: str, payee: str, schema: Schema, peers: str) -> Iterator[str]:
+    yield from _links(payer, payee, peers)
+    yield from (
+        f"affinity({payer}, {payee})",
+        f"mean({payee}, ~7d, of=count({payer}+{payee}, ~30d, among=approved) == 0)",
     )
-    yield f"({pair} + 1) / ({ends} / count(all, {_HABIT}) + 1)"
+    # Money that came in against money that goes out.
+    yield _money(f"sum({payer} as {payee}, ~1d)", schema)
+    yield from (f"amount / previous({payer} as {payee})", f"count({payee} as {payer}, ~30d)")
 
 
-def _known_fraud(key: str, delay: str) -> Iterator[str]:
-    yield from (f"count({key}, {span}, among=frauds)" for span in ("~1d", "~7d", _HABIT))
-    yield f"count({key}, ~7d, among=frauds) / (count({key}, ~7d) + 1)"
-    yield f"count({key}, {_HABIT}, among=frauds) / (count({key}, {_HABIT}) + 1)"
-    yield f"now - previous({key}, 60d, of=time, among=frauds)"
-    yield f"now - first({key}, 45d, of=time, among=frauds)"
-    # Payments old enough to have been reported by now, since the latest report: 0 while a streak lasts.
-    matured = f"count({key}, among=attempts) - count({key}, {delay})"
-    yield f"least({matured} - previous({key}, 60d, of={matured}, among=frauds), 20)"
+def _known_fraud(payer: str | None, payee: str | None, tools: list[str], delay: str) -> Iterator[str]:
+    for key in filter(None, (payer, payee, *tools)):
+        yield from (f"count({key}, ~7d, among=frauds)", f"fraud_rate({key}, 30d)")
+    if payee:
+        yield from (f"fraud_rate({payee}, 7d)", f"clean_streak({payee}, {delay})", f"against_frauds({payee})")
+        yield f"now - previous({payee}, 60d, of=time, among=frauds)"
+        yield f"now - first({payee}, 45d, of=time, among=frauds)"
+    if payer and payee:
+        yield from (f"own_frauds({payee}, {payer})", f"ordinary_frauds({payee}, {payer})")
+        yield f"exposure({payer}, {payee}, 7d)"

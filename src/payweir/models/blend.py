@@ -1,8 +1,9 @@
-"""The default model: boosted trees and extremely randomised trees, averaged in log-odds."""
+"""The default model: boosted and extremely randomised trees, averaged in log-odds."""
 
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -10,26 +11,17 @@ import polars as pl
 from numpy.typing import NDArray
 
 from payweir import progress
+from payweir.models import growers
+from payweir.models.focus import Focus, Weighted
 from payweir.models.forest import Forest, Tree
-from payweir.models.imports import from_lightgbm, from_sklearn
 from payweir.models.protocol import Contributions, Examples, Matrix, Offer, Scores
 
-_BOOSTERS, _ROUNDS, _BOOSTED_SHARE = 2, 152, 0.6
-_RANDOM_TREES = 64
-_BOOSTING = {
-    "objective": "binary",
-    "learning_rate": 0.07,
-    "num_leaves": 24,
-    "max_depth": 6,
-    "min_data_in_leaf": 10,
-    "lambda_l2": 5,
-    "feature_fraction": 0.25,
-    "max_bin": 63,
-    # One thread for each booster, so that the trees do not depend on the machine's cores.
-    "num_threads": 1,
-    "force_col_wise": True,
-    "verbose": -1,
-}
+_SCOUTING = {"num_iterations": 30, "learning_rate": 0.25, "num_leaves": 16, "max_bin": 31}
+_BOOSTING = {"num_iterations": 120, "learning_rate": 0.09}
+_BOOSTERS, _BOOSTED_SHARE = 2, 0.45
+# Splits that choose among few features generalise from a handful of frauds; among many, they find sharp rules.
+_GROVES, _FEATURE_SHARES = 20, (0.15, 0.5, 0.5, 0.5)
+_ISOLATING_TREES, _NOVELTY_WEIGHT, _ENOUGH_FRAUDS = 32, 0.3, 1000
 
 
 @dataclass(frozen=True)
@@ -42,15 +34,18 @@ class Blend:
 
     @classmethod
     def fit(cls, examples: Examples, *, seed: int) -> Self:
-        growers: list[Callable[[Examples, np.random.Generator], list[Tree]]] = [_boost] * _BOOSTERS
-        growers += [_randomise] * _RANDOM_TREES
-        streams = np.random.default_rng(seed).spawn(len(growers))
+        stream = np.random.default_rng(seed)
+        focus, frauds = _scout(examples, stream), int(examples.labels.sum())
+        jobs: list[Callable[[np.random.Generator], list[Tree]]] = [partial(_boost, focus)] * _BOOSTERS
+        jobs += [partial(_randomise, focus)] * _GROVES
+        if frauds < _ENOUGH_FRAUDS:
+            jobs.append(partial(_isolate, examples, _NOVELTY_WEIGHT * (1 - frauds / _ENOUGH_FRAUDS) ** 2))
         trees = []
         with (
             ThreadPoolExecutor(pl.thread_pool_size()) as pool,
-            progress.task("Growing trees", len(growers)) as advance,
+            progress.task("Growing trees", len(jobs)) as advance,
         ):
-            for grown in pool.map(lambda grow, stream: grow(examples, stream), growers, streams):
+            for grown in pool.map(lambda job, own: job(own), jobs, stream.spawn(len(jobs))):
                 trees += grown
                 advance(1)
         return cls(Forest.of(trees))
@@ -69,36 +64,33 @@ class Blend:
         return cls(Forest.from_arrays(arrays, width=width))
 
 
-def _boost(examples: Examples, stream: np.random.Generator) -> list[Tree]:
-    import lightgbm
-
-    frauds = min(int(examples.labels.sum()), 20_000)
-    sample = examples.sample(stream, frauds=frauds, honest=max(25_000, 10 * frauds))
-    settings = _BOOSTING | {"seed": int(stream.integers(2**31))}
-    booster = lightgbm.train(settings, lightgbm.Dataset(sample.features, sample.labels), _ROUNDS)
-    weight = _BOOSTED_SHARE / _BOOSTERS
-    first, *rest = from_lightgbm(booster, weight=weight)
-    first.value[:] += weight * sample.log_odds_shift
-    return [first, *rest]
+def _scout(examples: Examples, stream: np.random.Generator) -> Focus:
+    """Find the hard honest payments, with a small and quick model."""
+    sample = examples.sample(stream, frauds=5000, honest=10_000)
+    trees = growers.boosted(
+        Weighted(sample, np.ones(len(sample.labels))), stream, weight=1, settings=_SCOUTING
+    )
+    return Focus.of(examples, Forest.of(trees).raw(examples.features) - sample.log_odds_shift)
 
 
-def _randomise(examples: Examples, stream: np.random.Generator) -> list[Tree]:
-    from sklearn.tree import ExtraTreeClassifier
-
-    sample = examples.sample(stream, frauds=3000, honest=15_000)
-    seed = int(stream.integers(2**31))
-    grown = ExtraTreeClassifier(criterion="entropy", max_features=0.2, min_samples_leaf=2, random_state=seed)
-    grown.fit(_null_below_the_rest(sample.features), sample.labels)
-    rows = grown.tree_.weighted_n_node_samples
-    # One imagined row of average risk in each leaf keeps its log-odds finite.
-    risk = (grown.tree_.value[:, 0, 1] * rows + sample.labels.mean()) / (rows + 1)
-    log_odds = np.log(risk / (1 - risk)) + sample.log_odds_shift
-    tree = from_sklearn(grown, log_odds * (1 - _BOOSTED_SHARE) / _RANDOM_TREES)
-    return [replace(tree, missing_left=np.ones_like(tree.missing_left))]
+def _boost(focus: Focus, stream: np.random.Generator) -> list[Tree]:
+    frauds = min(int(focus.examples.labels.sum()), 30_000)
+    sample = focus.draw(stream, frauds=frauds, honest=max(12_000, 2 * frauds), honest_weight=0.5)
+    return growers.boosted(sample, stream, weight=_BOOSTED_SHARE / _BOOSTERS, settings=_BOOSTING)
 
 
-def _null_below_the_rest(features: Matrix) -> Matrix:
-    """Trees grow faster without NaN. Filled like this, null goes left at every split."""
-    low, high = (np.nan_to_num(end.reduce(features)).astype(np.float64) for end in (np.fmin, np.fmax))
-    below = np.maximum(low - (high - low + 1e-3) / 8, np.finfo(np.float32).min).astype(np.float32)
-    return np.asfortranarray(np.where(np.isnan(features), below, features))
+def _randomise(focus: Focus, stream: np.random.Generator) -> list[Tree]:
+    sample = focus.draw(stream, frauds=3000, honest=8000, honest_weight=0.3)
+    return growers.randomised(
+        sample, stream, weight=(1 - _BOOSTED_SHARE) / _GROVES, feature_shares=_FEATURE_SHARES
+    )
+
+
+def _isolate(examples: Examples, weight: float, stream: np.random.Generator) -> list[Tree]:
+    """A few frauds show only a few of the ways to cheat, so then being unlike honest payments counts too."""
+    honest = np.flatnonzero(~examples.labels)
+    samples = (stream.choice(honest, min(len(honest), 4096), replace=False) for _ in range(_ISOLATING_TREES))
+    return [
+        growers.isolating(examples.features[rows], stream, weight=weight / _ISOLATING_TREES)
+        for rows in samples
+    ]

@@ -7,8 +7,10 @@ from payweir.detector.wording.behaviour import BEHAVIOUR
 from payweir.detector.wording.graphs import MEASURES, graph_wording
 from payweir.detector.wording.looks import LOG_AMOUNTS, Earlier
 from payweir.detector.wording.scope import about, joined, label, noun, when, whose
+from payweir.detector.wording.signals import signal_wording
 from payweir.detector.wording.template import THIS_AMOUNT, NoWordsError, Wording, statement
 from payweir.detector.wording.terms import AMOUNT, Look, Name, Number, Op, Term, Text
+from payweir.features.signals import SIGNALS
 from payweir.payments import MERCHANT_PREFIX
 
 # What each comparison says when it holds, and when it does not.
@@ -55,6 +57,8 @@ def wording_of(term: Term) -> Wording:
             return Wording("amount's roundness", special=_roundness, compares=False, topic="roundness")
         case Op("rolling", (Name(key), Number(length))):
             return Wording(f"this {label(key)}'s average over {length:g} payments", units.money)
+        case Op(word) if word in SIGNALS:
+            return signal_wording(term)
         case Op(word) if word in MEASURES:
             return graph_wording(term)
     return _test(term)
@@ -160,18 +164,6 @@ def _ratio(top: Term, bottom: Term) -> Wording:
             return adjustments.rescaled(wording_of(top), lambda value: value * seconds)
         case Look("count") as part, (Look("count") as whole) | Op("+", (Look("count") as whole, Number())):
             return _count_ratio(part, whole)
-        case (
-            Op("+", (Look("count", (first, second)) as pair, Number())),
-            Op("+", (Op("/", (Op("*", (Look("count", one), Look("count", other))), Look("count", ()))), _)),
-        ) if {first, second} == {*one, *other}:
-            payments = f"payments {whose(pair.keys)}"
-            return Wording(
-                f"{payments} against what their volumes predict",
-                units.times,
-                lead=f"{payments} are",
-                tail="as frequent as their volumes predict",
-                topic=wording_of(pair).topic,
-            )
         case _, Op("+", (base, Number(guard))) if guard <= 1:  # there to keep clear of 0
             return _ratio(top, base)
     return _multiple(wording_of(top), wording_of(bottom))
@@ -226,34 +218,7 @@ def _difference(left: Term, right: Term) -> Wording:
             return Wording(f"time since {label(word)}", units.duration)
         case Name("now"), Look("first" | "previous" as which, of=Name("time")) as look:
             return _earlier(look).since("first" if which == "first" else "latest")
-        case Look("zscore", peers), Look("mean", keys, of) as habit if of == left:
-            size = wording_of(left)
-            if size.lead == THIS_AMOUNT:
-                norm = _earlier(replace(habit, function="zscore", of=AMOUNT)).zscore(size)
-                allowing = "".join(f", allowing for {label(key.column)}" for key in peers) or ", by size"
-                return replace(norm, name=norm.name + allowing, tail=norm.tail + allowing * bool(peers))
-        case Op("-", (Look("count", keys), Look("count"))), Look("previous", of=of, among="frauds") as fraud:
-            if of == left and keys == fraud.keys:
-                return _since_fraud(_earlier(fraud))
     raise NoWordsError
-
-
-def _since_fraud(frauds: Earlier) -> Wording:
-    """Payments that are old enough to have been reported, less those that were at the latest report."""
-    since = f"{whose(frauds.look.keys)} since its latest known fraud"
-
-    def say(value: float) -> str:
-        return f"{units.counted(units.tally(value) if value > 0 else 'no', 'clean payment')} {since}"
-
-    return Wording(
-        f"clean payments {since}",
-        units.tally,
-        null=frauds.none,
-        special=say,
-        compares=False,
-        is_roundabout=True,
-        topic=frauds.topic(""),
-    )
 
 
 def _roundness(zeros: float) -> str:
