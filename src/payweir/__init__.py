@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from payweir.errors import InputError, PayweirError
 
 if TYPE_CHECKING:
-    from payweir.detector import Decision, Detector, Scorer, load, train
+    from payweir.detector import Decision, Detector, Explanation, Scorer, load, train
     from payweir.detector.backtesting import Backtest, backtest
     from payweir.features import compute_features
     from payweir.payments import read
@@ -18,6 +18,7 @@ __all__ = [
     "Backtest",
     "Decision",
     "Detector",
+    "Explanation",
     "InputError",
     "PayweirError",
     "Scorer",

@@ -104,3 +104,26 @@ def test_a_file_whose_payments_are_all_too_young_is_refused(past):
     )
     with pytest.raises(TrainingError, match="old enough"):
         payweir.train(early, label_delay="30d")
+
+
+def test_a_large_state_waits_on_disk_and_scores_the_same(detector, past, later, tmp_path, monkeypatch):
+    monkeypatch.setattr("payweir.detector.training._LARGEST_STATE_IN_MEMORY", 0)
+    spilled = payweir.train(past, report=False)
+    assert not isinstance(spilled.history.cache, dict)
+    spilled.save(tmp_path / "detector")
+    for each in (spilled, payweir.load(tmp_path / "detector")):
+        assert_frame_equal(each.score(later), detector.score(later), check_exact=True)
+
+
+def test_a_file_of_one_day_is_calibrated_for_all_of_its_hours():
+    """The morning's fraud is uncertain and the rest is sure, so the afternoon alone would teach overconfidence."""
+
+    def one_day(seed):
+        rng = np.random.default_rng(seed)
+        seconds, amounts = np.sort(rng.integers(86_400, size=20_000)), rng.uniform(1, 100, 20_000)
+        risk = np.where(seconds < 20_000, 0.3 * (amounts < 20), 1.0 * (amounts > 98))
+        time = pl.Series(seconds * 10**6 + 20_500 * 86_400 * 10**6).cast(pl.Datetime("us", "UTC"))
+        return pl.DataFrame({"time": time, "amount": amounts, "label": rng.random(20_000) < risk})
+
+    scores = payweir.train(one_day(0), report=False).score(one_day(1))["score"]
+    assert scores.sum() / one_day(1)["label"].sum() == pytest.approx(1, abs=0.15)

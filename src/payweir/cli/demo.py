@@ -19,7 +19,7 @@ def demo(seed: Seed = 0) -> None:
     world = generate_retail(RetailSettings(seed=seed))
     is_past = pl.col("time") < pl.col("time").min().dt.truncate("1d") + timedelta(days=_TRAINING_DAYS)
     results.print(f"Generated {counted(len(world.payments), 'simulated payment')}.\n")
-    detector = train(world.payments.filter(is_past), seed=seed)
+    detector = train(world.payments.filter(is_past), seed=seed, report=False)
     results.print(describe(detector), end="\n\n", soft_wrap=True)
 
     later = world.payments.filter(~is_past).drop("label", "label_time")

@@ -12,7 +12,9 @@ from payweir.errors import InputError
 
 Expressions = Annotated[
     list[str] | None,
-    typer.Option("--feature", metavar="EXPRESSION", help="Such as 'count(payer, 1h)'; else the default set."),
+    typer.Option(
+        "--feature", metavar="EXPRESSION", help="Such as 'count(payer, 1h)' or @flow; else the default set."
+    ),
 ]
 Folder = Annotated[
     Path | None,

@@ -53,9 +53,9 @@ class Detector(folder.Contents):
         raw, kept = np.empty(len(table)), KeptFeatures(len(table), len(self._plan.names))
         stakes = table.select("amount", *{"currency"} & self.settings.inputs.columns.keys())
         if len(table):
-            state = self._state_for(reading)
+            blocks = sweep(self._state_for(reading), without_cards(table.drop("id"), self.vault))
             with progress.task("Scoring", len(table)) as advance:
-                for block in sweep(state, without_cards(table.drop("id"), self.vault)):
+                for block in blocks:
                     rows, features = block.rows, block.matrix()
                     raw[rows] = self.model.raw(features)
                     if explain == "alerts":

@@ -7,7 +7,7 @@ import os
 import shutil
 import tempfile
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,13 +15,12 @@ from typing import IO, Any
 
 import msgspec
 import numpy as np
-from numpy.lib.npyio import NpzFile
-from numpy.typing import NDArray
 
+from payweir.detector.archives import open_arrays, write_arrays
 from payweir.detector.history import History
 from payweir.detector.settings import Settings
 from payweir.errors import FolderError
-from payweir.features import Plan, Snapshot, snapshot_stamp
+from payweir.features import Plan, snapshot_stamp
 from payweir.models import Model, model_named
 from payweir.payments import CardVault
 
@@ -70,7 +69,7 @@ def check_target(path: Path) -> None:
 def write(contents: Contents, plan: Plan, path: Path) -> None:
     check_target(path)
     trees = io.BytesIO()
-    _write_arrays(trees, contents.model.arrays())
+    write_arrays(trees, contents.model.arrays())
     files = {MODEL: trees.getvalue(), CARD_KEY: contents.vault.key}
     if contents.history.parquet is not None:
         files[PAYMENTS] = contents.history.parquet
@@ -84,7 +83,7 @@ def write(contents: Contents, plan: Plan, path: Path) -> None:
                 file.write(data)
         if PAYMENTS in files:
             with _created(draft / CACHE) as file:
-                _write_arrays(file, contents.history.snapshot(plan), stamp=_stamp(plan, manifest))
+                write_arrays(file, contents.history.snapshot(plan), stamp=_stamp(plan, manifest))
 
 
 def read(path: Path) -> Contents:
@@ -114,7 +113,7 @@ def read(path: Path) -> Contents:
         model = model_type.from_arrays(np.load(io.BytesIO(trees), allow_pickle=False), width=len(plan.names))
     history = History(None, None)
     if (path / PAYMENTS).exists():
-        history = History(verified(PAYMENTS), _cache(path / CACHE, _stamp(plan, manifest)))
+        history = History(verified(PAYMENTS), open_arrays(path / CACHE, stamp=_stamp(plan, manifest)))
     report = (path / REPORT).read_bytes().decode(errors="replace") if (path / REPORT).is_file() else None
     return Contents(manifest.settings, model, history, CardVault(verified(CARD_KEY)), report)
 
@@ -126,24 +125,6 @@ def _sha256(data: bytes) -> str:
 def _stamp(plan: Plan, manifest: _Manifest) -> bytes:
     """Ties a cache to the history that it summarises and the engine that wrote it."""
     return f"{snapshot_stamp(plan)} {manifest.sha256.get(PAYMENTS)}".encode()
-
-
-def _cache(path: Path, stamp: bytes) -> Snapshot | None:
-    """The cache, left on disk until it is used."""
-    try:
-        arrays = NpzFile(path)  # type: ignore[arg-type]  # it opens a path, though its stub says not
-    except (OSError, zipfile.BadZipFile):
-        return None
-    return arrays if arrays.zip is not None and arrays.zip.comment == stamp else None
-
-
-def _write_arrays(file: IO[bytes], arrays: Mapping[str, NDArray[Any]], *, stamp: bytes = b"") -> None:
-    """As `numpy.savez`, but with one array in memory at a time."""
-    with zipfile.ZipFile(file, "w") as archive:
-        archive.comment = stamp
-        for name in arrays:
-            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                np.save(member, arrays[name], allow_pickle=False)
 
 
 @contextmanager

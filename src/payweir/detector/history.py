@@ -10,6 +10,7 @@ from zipfile import BadZipFile
 import polars as pl
 
 from payweir import progress
+from payweir.detector.archives import is_intact
 from payweir.features import Plan, Snapshot, State, sweep
 
 log = logging.getLogger(__name__)
@@ -23,10 +24,10 @@ class History:
     """The engine's state at their end, or None if it has to be rebuilt."""
 
     @classmethod
-    def of(cls, payments: pl.DataFrame, state: State) -> "History":
+    def of(cls, payments: pl.DataFrame, cache: Snapshot) -> "History":
         packed = io.BytesIO()
         payments.write_parquet(packed, compression_level=1)
-        return cls(packed.getvalue(), state.snapshot())
+        return cls(packed.getvalue(), cache)
 
     def state_at_end(self, plan: Plan) -> State:
         """A state of the caller's own, which has seen all of history."""
@@ -47,8 +48,10 @@ class History:
         return not payments.filter(pl.col("time") == moment, known).select("id").collect().is_empty()
 
     def snapshot(self, plan: Plan) -> Snapshot:
-        """The cache to save. One that came from disk is checked, and rebuilt if need be."""
-        return self.cache if isinstance(self.cache, dict) else self.state_at_end(plan).snapshot()
+        """The cache to save. One that is missing or damaged is rebuilt."""
+        if self.cache is not None and is_intact(self.cache):
+            return self.cache
+        return self.state_at_end(plan).snapshot()
 
     def _replay(self, plan: Plan, wanted: pl.Expr) -> State:
         state = State(plan)

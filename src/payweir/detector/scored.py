@@ -25,7 +25,7 @@ class KeptFeatures:
     """The features of the payments that are to be explained. They take half the room of contributions."""
 
     def __init__(self, payments: int, width: int) -> None:
-        self._places = np.full(payments, -1)
+        self._places = np.full(payments, -1, np.int32)
         self._width, self._count = width, 0
         self._values = bytearray()  # grows in place, where joining arrays would need the room twice
 

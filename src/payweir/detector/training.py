@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from payweir import progress
+from payweir.detector.archives import spilled
 from payweir.detector.delays import Delays
 from payweir.detector.detector import Detector
 from payweir.detector.history import History
@@ -20,11 +21,13 @@ from payweir.detector.thresholds import Wishes, median_amounts
 from payweir.detector.trial import Trial
 from payweir.detector.usual import usual_values
 from payweir.errors import InputError
-from payweir.features import Plan, State, sweep
+from payweir.features import Plan, Snapshot, State, sweep
 from payweir.models import DEFAULT_MODEL, Examples, derived_names, feature_values, model_named
 from payweir.payments import CardVault, ReadOptions, Source, read_payments
 
 log = logging.getLogger(__name__)
+
+_LARGEST_STATE_IN_MEMORY = 2**30
 
 
 def train(
@@ -61,7 +64,8 @@ def train(
             "payment counts as too young to have been reported. Give a label_time column, or --label-delay."
         )
     inputs = choose_inputs(reading, model_type, delays)
-    examples, history = _sweep(table.drop("id") if reading.numbered else table, inputs.plan(), selection)
+    examples, cache = _sweep(table, inputs.plan(), selection)
+    history = History.of(table.drop("id") if reading.numbered else table, cache)
     trial = Trial.run(model_type, examples, selection, table, seed=seed)
     policy = wishes.policy(trial.curve, days=trial.days, medians=median_amounts(table))
     summary = Summary(
@@ -93,8 +97,8 @@ def _in_time_order(payments: pl.DataFrame) -> pl.DataFrame:
     return payments if payments["time"].is_sorted() else payments.sort("time", maintain_order=True)
 
 
-def _sweep(payments: pl.DataFrame, plan: Plan, selection: Selection) -> tuple[Examples, History]:
-    """Run every payment through the engine, keeping the features of the selected ones."""
+def _sweep(payments: pl.DataFrame, plan: Plan, selection: Selection) -> tuple[Examples, Snapshot]:
+    """Run every payment through the engine, keeping the features of the selected ones, and the final state."""
     state, selected = State(plan), np.zeros(len(payments), np.bool_)
     selected[selection.rows] = True
     features, filled = np.empty((len(selection.rows), len(plan.names)), np.float32), 0
@@ -104,4 +108,5 @@ def _sweep(payments: pl.DataFrame, plan: Plan, selection: Selection) -> tuple[Ex
             features[filled : filled + len(part)] = part
             filled += len(part)
             advance(len(block.rows))
-    return Examples(features, selection.labels, selection.log_odds_shift), History.of(payments, state)
+    cache = spilled(state.snapshot()) if state.nbytes > _LARGEST_STATE_IN_MEMORY else state.snapshot()
+    return Examples(features, selection.labels, selection.log_odds_shift), cache

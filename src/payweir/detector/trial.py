@@ -1,6 +1,7 @@
 """Judging a model on payments from after those that it learned from."""
 
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import cached_property
 
 import numpy as np
@@ -9,12 +10,13 @@ from numpy.typing import NDArray
 
 from payweir.controls import Policy
 from payweir.detector.calibration import Calibration
-from payweir.detector.selection import Selection
+from payweir.detector.selection import FEWEST_OF_A_CLASS, Selection
 from payweir.detector.settings import HeldOut
-from payweir.evaluation import Curve
+from payweir.evaluation import Curve, amount_ranks
 from payweir.models import Examples, Matrix, Model, Scores
 
 _DAY_US = 86_400 * 1e6
+_SLICES = 300
 
 
 @dataclass(frozen=True)
@@ -43,13 +45,13 @@ class Trial:
         seed: int,
     ) -> "Trial":
         cut = selection.held_out_from
-        earlier = Examples(examples.features[:cut], examples.labels[:cut], examples.log_odds_shift)
-        model = model_type.fit(earlier, seed=seed)
+        model = model_type.fit(examples.only(slice(cut)), seed=seed)
         features, labels, weights = examples.features[cut:], examples.labels[cut:], selection.weights[cut:]
-        raw = model.raw(features)
+        raw, held_out = model.raw(features), payments[selection.rows[cut:]]
         calibration = Calibration.fit(raw, labels, weights)
+        if held_out["time"][-1] - held_out["time"][0] < timedelta(days=1):
+            calibration = _round_the_clock(model_type, examples, selection, seed) or calibration
         days = weights.sum() / _payments_per_day(payments["time"].to_physical()[int(selection.rows[cut]) :])
-        held_out = payments[selection.rows[cut:]]
         return cls(
             model, calibration, held_out, features, labels, weights, calibration.probability(raw), days
         )
@@ -61,9 +63,7 @@ class Trial:
     @cached_property
     def curve_by_amount(self) -> Curve:
         """The baseline: the largest payments first, each ranked within its own currency."""
-        rank = pl.col("amount").rank() / pl.len()
-        ranks = self.payments.select(rank.over("currency") if "currency" in self.payments.columns else rank)
-        return Curve.of(self.labels, ranks.to_series(), self.weights)
+        return Curve.of(self.labels, amount_ranks(self.payments), self.weights)
 
     def decisions(self, policy: Policy) -> pl.Series:
         currencies = self.payments.get_column("currency", default=None)
@@ -83,6 +83,19 @@ class Trial:
             blocks_per_day=float(self.weights[blocked].sum() / self.days),
             share_of_frauds_stopped=float((held | blocked)[self.labels].mean()),
         )
+
+
+def _round_the_clock(
+    model_type: type[Model], examples: Examples, selection: Selection, seed: int
+) -> Calibration | None:
+    """Calibrate on slices of time from all over the file, where its last part misses some hours of the day."""
+    rows = len(examples.labels)
+    held_out = np.arange(rows) * _SLICES // rows % 3 == 2
+    labels, learned_from = examples.labels[held_out], examples.only(~held_out)
+    if any(min(each.sum(), (~each).sum()) < FEWEST_OF_A_CLASS // 4 for each in (labels, learned_from.labels)):
+        return None
+    raw = model_type.fit(learned_from, seed=seed).raw(examples.features[held_out])
+    return Calibration.fit(raw, labels, selection.weights[held_out])
 
 
 def _payments_per_day(times: pl.Series) -> float:

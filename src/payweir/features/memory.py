@@ -1,7 +1,7 @@
 """The arrays that each step keeps between payments, and the room that they need for more."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from payweir.features.plan import GraphStep, Plan, Register, Step
 
 Array = NDArray[Any]
 
-_INDEX_GROWTH = 1.7
+_LARGE_INDEX = 2**22
 _GROWTH = 3  # the spare room is never touched, so the system lends no memory for it
 _FULLEST = 0.75
 
@@ -43,6 +43,13 @@ class Memory(ABC):
     def in_use(self) -> list[Array]:
         return self.arrays
 
+    def load(self, saved: Iterable[Array]) -> None:
+        """Copy what `in_use` gave, into arrays that have room to grow."""
+        for place, array in enumerate(saved):
+            copy = allocate(_GROWTH * array.size, self.arrays[place].dtype)[: array.size]
+            copy[:] = array.ravel()
+            self.arrays[place] = copy
+
     def parts(self) -> list["Memory"]:
         """The memories that are its alone, and then itself."""
         return [self]
@@ -59,7 +66,8 @@ class _Index(Memory):
     def reserve(self, rows: int) -> None:
         needed = (self.slots + rows) / _FULLEST
         if 2 * needed > len(self.arrays[0]):
-            larger = allocate(2 * int(needed * _INDEX_GROWTH), np.uint64)
+            # A small index grows in few steps, which saves time; a large one in small steps, which saves room.
+            larger = allocate(2 * int(needed * (1.7 if needed < _LARGE_INDEX else 1.25)), np.uint64)
             larger[:] = 0
             keys.rehash(self.arrays[0], larger)
             self.arrays[0], self.arrays[1][1] = larger, len(larger)
@@ -85,7 +93,7 @@ class _Keyed(Memory):
         return [self.arrays[0][: self._used]]
 
     def is_sound(self) -> bool:
-        return all(array.ndim == 1 for array in self.arrays) and len(self.arrays[0]) <= self._used
+        return len(self.arrays[0]) <= self._used
 
     @property
     def _used(self) -> int:

@@ -81,10 +81,7 @@ class State:
         state.salt[:], state.reports, state.reports_filed = header.salt, header.reports, header.reports_filed
         state.clock = -np.inf if header.clock is None else header.clock
         for number, memory in enumerate(state.memories):
-            memory.arrays = [
-                np.array(snapshot[f"{number}.{place}"], empty.dtype)
-                for place, empty in enumerate(memory.arrays)
-            ]
+            memory.load(snapshot[f"{number}.{place}"] for place in range(len(memory.arrays)))
             if not memory.is_sound():
                 raise ValueError("The snapshot points outside itself.")
         return state

@@ -21,7 +21,7 @@ _BOOSTING = {"num_iterations": 120, "learning_rate": 0.09}
 _BOOSTERS, _BOOSTED_SHARE = 2, 0.45
 # Splits that choose among few features generalise from a handful of frauds; among many, they find sharp rules.
 _GROVES, _FEATURE_SHARES = 20, (0.15, 0.5, 0.5, 0.5)
-_ISOLATING_TREES, _NOVELTY_WEIGHT, _ENOUGH_FRAUDS = 32, 0.3, 1000
+_ISOLATING_TREES, _NOVELTY_WEIGHT, _ENOUGH_FRAUDS = 32, 0.38, 600
 
 
 @dataclass(frozen=True)

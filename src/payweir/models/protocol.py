@@ -29,6 +29,10 @@ class Examples:
     log_odds_shift: float = 0.0
     """Add this to log-odds learned from these rows, to undo the sampling that chose them."""
 
+    def only(self, rows: slice | NDArray[np.bool_]) -> "Examples":
+        """Some of the rows, chosen without regard to their labels."""
+        return Examples(self.features[rows], self.labels[rows], self.log_odds_shift)
+
     def sample(self, stream: np.random.Generator, *, frauds: int, honest: int) -> "Examples":
         """At most so many rows of each class, drawn evenly."""
         kept, shares = [], []

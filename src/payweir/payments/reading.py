@@ -34,6 +34,8 @@ class Reading:
     layout: Layout
     #: The input has no ids, so `id` is the row number and matches nothing in another file.
     numbered: bool
+    #: The input's columns that have no role, and that no option named.
+    unused: tuple[str, ...] = ()
 
 
 def read(source: Source, **options: Unpack[ReadOptions]) -> pl.DataFrame:
@@ -81,7 +83,8 @@ def read_payments(
     order = dict.fromkeys([*ROLES, *layout.entities, *layout.use, *payments.columns])
     present = set(payments.columns)
     kept = [payments.get_column(name) for name in order if name in present and reader.wants(name)]
-    return Reading(pl.DataFrame(kept), layout, numbered)
+    unused = dict.fromkeys(name for pair in zip(tables, matches, strict=True) for name in _unused(*pair))
+    return Reading(pl.DataFrame(kept), layout, numbered, tuple(unused))
 
 
 def _with_options(layout: Layout, options: ReadOptions) -> Layout:
@@ -109,8 +112,12 @@ def _describe(tables: Sequence[Table], matches: Sequence[Match], *, list_unused:
         roles = [(role, ",".join(sources)) for role, sources in match.roles.items() if sources]
         choices = [role if role == source else f"{role} = {source}" for role, source in roles]
         log.info(mask_cards(f"Columns of {table.name}: {', '.join(choices)}"))
-        if list_unused and (unused := [name for name in match.unused if name not in table.unnamed]):
+        if list_unused and (unused := _unused(table, match)):
             log.info(mask_cards(f"Not used (see --use and --entity): {listed(unused)}"))
+
+
+def _unused(table: Table, match: Match) -> list[str]:
+    return [name for name in match.unused if name not in table.unnamed]
 
 
 def _check_ids_throughout(tables: Sequence[Table], matches: Sequence[Match]) -> bool:

@@ -39,6 +39,7 @@ def awkward(past, attack):
         amount=pl.when(yen).then(pl.col("amount") * 160).otherwise("amount"),
         settled=pl.when(~fraud | (lot < 0.7)).then(noise),
         fraud_scenario=noise + fraud,
+        **{"memo": 1, "<i>": 2},
     )
     payments = pl.concat([payments, payments[:7].with_columns(id="again " + pl.col("id"))])
 

@@ -125,7 +125,7 @@ def test_the_verdict_follows_the_interval(awkward, gain, verdict):
 
 
 def test_a_policy_that_never_alerts_has_undefined_precision(awkward):
-    evidence = replace(with_settings(awkward.evidence, policy=Policy(hold_from=2)), unused=["memo", "<i>"])
+    evidence = with_settings(awkward.evidence, policy=Policy(hold_from=2))
     text = words(report_page(evidence))
     assert "It raised no alert" in text
     assert "Alerts that were fraud undefined" in text

@@ -1,6 +1,5 @@
 """What training leaves for the report to examine."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
@@ -35,8 +34,6 @@ class Evidence:
     features: Matrix
     """A row for each of the selection's."""
     trial: Trial
-    unused: Sequence[str] = ()
-    """The input's columns that were not read."""
 
     @cached_property
     def decisions(self) -> pl.Series:

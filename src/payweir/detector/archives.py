@@ -1,0 +1,45 @@
+"""Named arrays in one file, as `numpy.savez` has them, but never more than one in memory."""
+
+import tempfile
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+from numpy.lib.npyio import NpzFile
+from numpy.typing import NDArray
+
+Arrays = Mapping[str, NDArray[Any]]
+
+
+def write_arrays(file: IO[bytes], arrays: Arrays, *, stamp: bytes = b"") -> None:
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.comment = stamp
+        for name in arrays:
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.save(member, arrays[name], allow_pickle=False)
+
+
+def open_arrays(path: Path, *, stamp: bytes) -> Arrays | None:
+    """Each array is read when it is asked for. None if the file is missing, no archive, or stamped otherwise."""
+    if not zipfile.is_zipfile(path):
+        return None
+    file = path.open("rb")
+    try:
+        arrays = NpzFile(file, own_fid=True)
+    except zipfile.BadZipFile:
+        file.close()
+        return None
+    return arrays if arrays.zip is not None and arrays.zip.comment == stamp else None
+
+
+def spilled(arrays: Arrays) -> Arrays:
+    """The same arrays, in a temporary file that has no name and goes when they do."""
+    file = tempfile.TemporaryFile()  # noqa: SIM115
+    write_arrays(file, arrays)
+    return NpzFile(file, own_fid=True)
+
+
+def is_intact(arrays: Arrays) -> bool:
+    return not isinstance(arrays, NpzFile) or (arrays.zip is not None and arrays.zip.testzip() is None)
