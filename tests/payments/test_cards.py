@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from payweir.errors import InputError
-from payweir.payments import CardVault, mask_cards, read
+from payweir.payments import CardVault, RecordReader, mask_cards, read, read_payments
 
 CARD = "5555555555554444"
 VAULT = CardVault(bytes(range(32)))
@@ -81,3 +81,30 @@ def test_reading_keeps_cards_but_no_note_shows_one(save, caplog):
         assert read(payments, labels=save(f"id\n{CARD}\n", "labels.csv"))["payer"].item() == CARD
     assert "****4444" in caplog.text
     assert CARD not in caplog.text
+
+
+def with_extra(values, dtype):
+    extra = pl.Series(values).cast(dtype)
+    return pl.DataFrame({"extra": extra}).with_columns(time=pl.lit("2026-05-04"), amount=1)
+
+
+@pytest.mark.parametrize("card", ["4222222222222", "30569309025904", "378282246310005", CARD])
+@pytest.mark.parametrize("dtype", [pl.String, pl.Int64, pl.Float64, pl.Decimal(20, 0)])
+def test_a_column_of_cards_is_text_however_it_is_stored(save, card, dtype):
+    frame = with_extra([card, None, "0", "0"], dtype)
+    reading = read_payments(frame, use=["extra"])
+    assert reading.payments["extra"].to_list() == [card, None, "0", "0"]
+    assert RecordReader(reading.layout, ["extra"]).read(frame.row(0, named=True))["extra"] == card
+    from_csv = read(save(frame.write_csv()), use=["extra"])["extra"]
+    assert VAULT.hide(from_csv)[0].startswith(f"card[{card[-4:]}:")
+
+
+@pytest.mark.parametrize("dtype", [pl.String, pl.Int64, pl.Float64])
+@pytest.mark.parametrize("values", [range(1_777_000_000_000, 1_777_000_000_050), range(10**14, 10**14 + 50)])
+def test_other_long_numbers_stay_numbers(values, dtype):
+    assert read(with_extra(values, dtype), use=["extra"])["extra"].to_list() == list(values)
+
+
+def test_epoch_milliseconds_that_pass_the_check_stay_numbers():
+    lucky = [time for time in range(1_777_000_000_000, 1_777_000_000_010) if "*" in mask_cards(str(time))]
+    assert read(with_extra(lucky, pl.Int64), use=["extra"])["extra"].dtype == pl.Float64

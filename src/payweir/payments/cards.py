@@ -4,6 +4,7 @@ import hashlib
 import re
 import secrets
 from collections.abc import Callable
+from decimal import Decimal
 from typing import Self
 
 import polars as pl
@@ -12,6 +13,9 @@ from payweir.errors import InputError
 from payweir.payments.cells import evaluate, is_coded, map_distinct, on_distinct
 
 _FEWEST_DIGITS, _MOST_DIGITS = 13, 19
+# No card of 13 digits starts with 1 or 2, and epoch milliseconds do.
+_SMALLEST_CARD = 3e12
+_ENOUGH_TO_TELL = 1000
 _KEY_BYTES = 32
 _SUSPECT = re.compile(f"[0-9 -]{{{_FEWEST_DIGITS}}}")  # much quicker to rule out than a run
 _RUN = re.compile(f"[0-9][0-9 -]{{{_FEWEST_DIGITS - 2},}}[0-9]")
@@ -27,6 +31,20 @@ def _is_card(digits: str) -> bool:
         return False
     raw = digits.encode()
     return (sum(raw[::-2].translate(_PLAIN)) + sum(raw[-2::-2].translate(_DOUBLED))) % 10 == 0
+
+
+def holds_cards(column: pl.Series) -> bool:
+    """Tell whether a column that reads as numbers holds cards: most of its long whole values pass the check.
+
+    One in ten other numbers passes by chance.
+    """
+    if column.dtype == pl.String:
+        column = column.filter(column.str.len_bytes() >= _FEWEST_DIGITS).str.replace_all(" ", "")
+    sizes = column.cast(pl.Float64, strict=False).abs()
+    is_long = sizes.is_between(_SMALLEST_CARD, 10.0**_MOST_DIGITS) & (sizes == sizes.floor())
+    values = column.filter(is_long).unique(maintain_order=True).head(_ENOUGH_TO_TELL)
+    passes = [_is_card(str(abs(int(Decimal(value))))) for value in values]
+    return 2 * sum(passes) >= len(passes) > 0
 
 
 def _replace_in_run(run: str, replace: Callable[[str], str]) -> str:

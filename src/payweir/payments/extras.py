@@ -4,7 +4,7 @@ import logging
 
 import polars as pl
 
-from payweir.payments.cards import mask_cards
+from payweir.payments.cards import holds_cards, mask_cards
 from payweir.payments.layout import Kind
 from payweir.payments.numbers import is_number
 from payweir.payments.text import EXACT_FLOATS
@@ -12,7 +12,7 @@ from payweir.payments.words import TRUTH_WORDS
 
 log = logging.getLogger(__name__)
 
-# Leading zeros, or as many digits as a card number has, mark a code and not a quantity.
+# Leading zeros, or more digits than a float is sure to hold, mark a code and not a quantity.
 _CODE = r"^(?:0[0-9]+|-?[0-9]{16,})$"
 _NEARLY_ALL = 0.9
 
@@ -21,6 +21,8 @@ def decide_kind(column: pl.Series) -> Kind | None:
     """Return a column's kind, or None while it has no values to tell by."""
     if column.null_count() == len(column) and not column.dtype.is_numeric():
         return None
+    if column.dtype.is_numeric() and holds_cards(column):
+        return "text"
     if column.dtype.is_integer():
         return "text" if (column.cast(pl.Float64).abs() >= EXACT_FLOATS).any() else "number"
     if column.dtype.is_numeric() or column.dtype == pl.Boolean:
@@ -34,4 +36,4 @@ def decide_kind(column: pl.Series) -> Kind | None:
                 note = f"{column.name!r} is mostly numbers, but is used as text because it holds {text!r}."
                 log.warning(mask_cards(note))
             return "text"
-    return "number"
+    return "text" if holds_cards(column) else "number"
