@@ -1,4 +1,6 @@
 from datetime import UTC, datetime, timedelta, timezone
+from decimal import Decimal
+from fractions import Fraction
 
 import numpy as np
 import pandas as pd
@@ -122,3 +124,50 @@ def test_a_counter_takes_the_layouts_unit():
 def test_a_bad_field_is_named(change, message):
     with pytest.raises(InputError, match=message):
         RecordReader(Layout(), ["payer"]).read({"time": "2026-05-04", "amount": 1} | change)
+
+
+PAYMENT = {"time": "2026-05-04", "amount": 1}
+OPTIONAL = [*COLUMNS, "id", "status", "label"]
+READER = RecordReader(Layout(kinds={"risk": "number"}), COLUMNS)
+
+
+@pytest.mark.parametrize("missing", [pd.NA, pd.NaT, np.datetime64("NaT", "ns"), Decimal("NaN")])
+def test_the_missing_values_of_other_libraries_are_null(missing):
+    assert READER.read(PAYMENT | dict.fromkeys(OPTIONAL, missing)) == READER.read(PAYMENT)
+    for name in PAYMENT:
+        with pytest.raises(InputError, match="every payment needs one"):
+            READER.read(PAYMENT | {name: missing})
+
+
+@pytest.mark.parametrize("unit", ["D", "s", "us", "ns"])
+def test_numpy_times_are_read_in_the_time_zone(unit):
+    reader = RecordReader(Layout(time_zone="Europe/Paris"), [])
+    time_us = reader.read(PAYMENT | {"time": np.datetime64("2026-05-04", unit)})["time"]
+    assert time_us == datetime(2026, 5, 3, 22, tzinfo=UTC).timestamp() * 10**6
+
+
+@pytest.mark.parametrize("name", [*PAYMENT, *OPTIONAL])
+@pytest.mark.parametrize(
+    "value",
+    ["a\ud800", 10**5000, Decimal("sNaN"), Fraction(10**400, 3), np.datetime64(10**15, "D")],
+    ids=["surrogate", "integer", "signalling", "fraction", "far"],
+)
+def test_a_value_that_nothing_can_hold_is_refused(name, value):
+    with pytest.raises(InputError, match=f"The payment's '{name}'") as error:
+        READER.read(PAYMENT | {name: value})
+    assert str(error.value).isascii()
+
+
+@pytest.mark.parametrize("value", ["\ud800", 10**5000], ids=["text", "integer"])
+def test_such_a_value_is_refused_in_a_joined_key_and_in_a_frame(value):
+    reader = RecordReader(Layout(columns={"payer": ("bank", "number")}), ["payer"])
+    with pytest.raises(InputError, match="'number'"):
+        reader.read(PAYMENT | {"bank": "a", "number": value})
+    with pytest.raises(InputError, match="'payer'"):
+        read_payments(pd.DataFrame(PAYMENT | {"payer": pd.Series([value, "a"], dtype=object)}))
+
+
+@pytest.mark.parametrize("payment", [None, "{}", [PAYMENT], 7])
+def test_a_payment_is_a_mapping(payment):
+    with pytest.raises(InputError, match="Give a dict"):
+        READER.read(payment)

@@ -56,3 +56,10 @@ def test_an_output_is_refused_early(tmp_path):
     ]:
         with pytest.raises(InputError, match=message):
             check_output(tmp_path / name, [tmp_path / "absent.csv", source])
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.parquet", "out.jsonl"])
+def test_python_objects_are_refused(tmp_path, name):
+    with pytest.raises(InputError, match="'thing' holds Python objects"):
+        write_table(pl.DataFrame({"thing": pl.Series([object()], dtype=pl.Object)}), tmp_path / name)
+    assert list(tmp_path.iterdir()) == []

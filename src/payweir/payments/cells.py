@@ -24,7 +24,10 @@ class CellError(Exception):
         """Say what is wrong with `value`."""
         if value is None or (isinstance(value, str) and not value):
             return f"an empty value {self.problem}"
-        text = str(value)
+        try:
+            text = str(value)
+        except ValueError:  # Python refuses to print an integer of thousands of digits
+            return f"a very long number {self.problem}"
         # Cutting at a fixed place could leave most of a card number, too short for the mask to know it.
         shown = text if len(text) <= 80 else text[:80].rstrip("0123456789 -") + "..."
         return f"{shown!r} {self.problem}"

@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from payweir.errors import InputError
 from payweir.payments.cells import CellError
 from payweir.payments.durations import parse_duration
+from payweir.payments.scalars import is_missing, unwrapped
 from payweir.payments.spellings import NOT_A_TIME, Spelling
 from payweir.payments.text import to_text
 from payweir.payments.words import MISSING_WORDS
@@ -78,8 +79,11 @@ class Clock:
         elif isinstance(value, date):
             time_us = self._from_moment(datetime.combine(value, time.min))
         elif isinstance(value, Real | Decimal) and not isinstance(value, bool):
-            number = int(value) if isinstance(value, Integral) else float(value)
-            time_us = self._from_text(to_text(number) or "") if self.spells(number) else self._count(number)
+            time_us = self._from_number(value)
+        elif is_missing(value):
+            return None
+        elif isinstance(moment := unwrapped(value), datetime):
+            time_us = self._from_moment(moment)
         else:
             raise CellError(NOT_A_TIME)
         if time_us is not None and not EARLIEST_US <= time_us < END_US:
@@ -95,6 +99,15 @@ class Clock:
     def counts(self, text: str) -> bool:
         """Tell whether a text that does not fit the format is a count of time since the epoch."""
         return bool(NUMBER.fullmatch(text)) and (self.unit_us is not None or not Spelling.of(text, None))
+
+    def _from_number(self, value: Real | Decimal) -> int | None:
+        try:
+            number = int(value) if isinstance(value, Integral) else float(value)
+        except (ValueError, OverflowError, TypeError):  # a signalling NaN, a vast fraction, NumPy's timedelta
+            raise CellError(NOT_A_TIME) from None
+        if number != number:
+            return None
+        return self._from_text(to_text(number) or "") if self.spells(number) else self._count(number)
 
     def _from_text(self, text: str) -> int | None:
         if self.format is not None:

@@ -9,6 +9,7 @@ from numbers import Real
 import polars as pl
 
 from payweir.payments.cells import CellError, each, is_coded, map_distinct, on_distinct, refuse_where
+from payweir.payments.scalars import is_missing
 from payweir.payments.words import MISSING_WORDS, TRUTH_WORDS
 
 #: Amounts stay below this, in either direction, so that sums of their squares are safe.
@@ -93,6 +94,10 @@ def to_number(value: object, *, mark: str | None = None) -> float | None:
             number = float(value)
         except OverflowError:
             number = math.inf
+        except ValueError:  # a signalling NaN
+            raise CellError(_NOT_A_NUMBER) from None
+    elif is_missing(value):
+        return None
     else:
         raise CellError(_NOT_A_NUMBER)
     if number is None or number != number:

@@ -21,11 +21,19 @@ _Converter = Callable[[object], object]
 
 
 def _to_id(value: object) -> int | str | None:
-    if type(value) is str:
+    if type(value) is str and value.isascii():
         return value or None
     if isinstance(value, int | Integral) and not isinstance(value, bool) and -(2**63) <= int(value) < 2**63:
         return int(value)
     return to_text(value)
+
+
+def _to_part(field: str, value: object) -> str | None:
+    """Read one of several fields that are joined, so that a fault is blamed on that field."""
+    try:
+        return None if value is None else to_text(value)
+    except CellError as error:
+        raise refusal(f"The payment's {field!r}: {error.about(value)}") from None
 
 
 class RecordReader:
@@ -67,12 +75,19 @@ class RecordReader:
 
     def read(self, payment: Mapping[str, object]) -> dict[str, Any]:
         """Return the payment's values, or raise an `InputError` that names the field."""
-        record, get = self._blank.copy(), payment.get
+        try:
+            record, get = self._blank.copy(), payment.get
+        except AttributeError:
+            raise refusal(
+                f"A payment is a mapping of fields to values, not {type(payment).__name__}. Give a dict."
+            ) from None
         value: object = None
         try:
             for name in self._text:
                 if (value := get(name)) is not None:
-                    record[name] = (value or None) if type(value) is str else to_text(value)
+                    record[name] = (
+                        (value or None) if type(value) is str and value.isascii() else to_text(value)
+                    )
             for name, converter in self._typed:
                 if (value := get(name)) is not None:
                     record[name] = converter(value)
@@ -123,7 +138,7 @@ class RecordReader:
             return None if taken else payment.get(role)
         if len(sources) <= 1:
             return payment[sources[0]] if sources else None
-        parts = [None if payment[source] is None else to_text(payment[source]) for source in sources]
+        parts = [_to_part(source, payment[source]) for source in sources]
         if role not in TIME_ROLES:
             return join_values(parts)
         return None if None in parts else " ".join(filter(None, parts))

@@ -90,7 +90,17 @@ def _open_pandas(frame: Any) -> Table:
     names = [str(name) for name in frame.columns]
     if repeated := [name for name in names if names.count(name) > 1]:
         raise refusal(f"The frame has more than one column called {repeated[0]!r}. Rename or drop one.")
-    return _in_memory(names, lambda name: _from_pandas(frame.iloc[:, names.index(name)]).alias(name))
+
+    def get(name: str) -> pl.Series:
+        try:
+            return _from_pandas(frame.iloc[:, names.index(name)]).alias(name)
+        except (ValueError, ArithmeticError):
+            raise refusal(
+                f"The frame's column {name!r} holds a value that cannot be read, such as text with a lone "
+                "surrogate, a signalling NaN or an integer of thousands of digits. Correct it."
+            ) from None
+
+    return _in_memory(names, get)
 
 
 def _from_pandas(column: Any) -> pl.Series:

@@ -1,5 +1,6 @@
 """Identifiers and other text: one value at a time for live payments, and by the column for tables."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -19,12 +20,15 @@ from payweir.payments.cells import (
     on_distinct,
     refuse_where,
 )
+from payweir.payments.scalars import is_missing, unwrapped
 
 MERCHANT_PREFIX = "merchant:"
 #: From here on, a float no longer holds every integer.
 EXACT_FLOATS = 2**53
 _EXACT_SINGLES = 2**24
 _DIGITS_LOST = "is an identifier stored as a rounded number, so its last digits are lost. Export it as text."
+_NOT_TEXT = "is neither text nor a number."
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
 _CODE = re.compile(r"\s*([A-Za-z]{2,3})\.?\s*")
 
 
@@ -35,14 +39,30 @@ def to_text(value: object) -> str | None:
     ('007', '17', None)
     """
     if isinstance(value, str):
+        if not value.isascii() and _SURROGATE.search(value):
+            raise CellError("is not valid text: it holds a lone surrogate. Check how it was decoded.")
         return value or None
     if isinstance(value, bool):
         return "true" if value else "false"
-    if isinstance(value, Integral | Decimal | UUID | date | time):
-        return str(value)
+    if isinstance(value, Integral | UUID | time):
+        try:
+            return str(value)
+        except ValueError:
+            raise CellError("has too many digits. Give it as text.") from None
+    if isinstance(value, Decimal):
+        if value.is_snan():
+            raise CellError(_NOT_TEXT)
+        return None if value.is_nan() else str(value)
     if not isinstance(value, Real):
-        raise CellError("is neither text nor a number.")
-    number = float(value)
+        if is_missing(value):
+            return None
+        if not isinstance(moment := unwrapped(value), date):
+            raise CellError(_NOT_TEXT)
+        return str(moment)
+    try:
+        number = float(value)
+    except OverflowError:
+        number = math.inf
     if abs(number) >= EXACT_FLOATS:
         raise CellError(_DIGITS_LOST)
     if number != number:

@@ -11,7 +11,7 @@ import polars.selectors as cs
 
 from payweir.errors import InputError
 from payweir.payments.csv_cells import guarded
-from payweir.payments.tables import FilePath
+from payweir.payments.tables import FilePath, refusal
 
 
 def _as_csv_text(column: pl.Expr, dtype: pl.DataType) -> pl.Expr:
@@ -70,6 +70,11 @@ def check_output(path: FilePath, inputs: Iterable[FilePath] = ()) -> None:
 def write_table(frame: pl.DataFrame | pl.LazyFrame, path: FilePath) -> None:
     """Write CSV, Parquet or JSON Lines. If that fails, a file that was there before is left as it was."""
     check_output(path)
+    for name, dtype in frame.collect_schema().items():
+        if dtype.is_object():
+            raise refusal(
+                f"Cannot write {path}: the column {name!r} holds Python objects. Convert or drop it."
+            )
     write, target = WRITERS[Path(path).suffix.lower()], Path(path).resolve()
     draft = target.with_name(f".payweir-{secrets.token_hex(6)}.part")
     try:
