@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 
 from payweir.detector.settings import Inputs
 from payweir.detector.wording import phrase, reasons, title
+from payweir.detector.wording.signals import signal_wording
+from payweir.detector.wording.terms import term_of
 from payweir.features import Kind, default_features
 from payweir.features.named import DEFINITIONS
 
@@ -30,7 +32,31 @@ PHRASES = [
     ("least(age(device), 14d)", 14 * 86_400, None, "this device's first payment was at least 14 days ago"),
     ("least(now - payer_since, 365d) / 1d", 3, None, "this payer's account was opened 3 days ago"),
     ("amount / mean(payer, 30d)", 12.2, None, "amount is 12x this payer's 30-day average amount"),
-    ("amount / mean(payer, 30d)", nan, None, "no payments by this payer in the last 30 days"),
+    ("amount / mean(payer, 30d)", nan, None, "no payments by this payer in the last 30 days in this currency"),
+    ("mean(payee, ~30d)", nan, None, "first payment to this payee in this currency"),
+    ("mean(payer+currency)", nan, None, "first payment by this payer in this currency"),
+    ("mean(payer, of=hour)", nan, None, "first payment by this payer"),
+    ("amount / ordinary(payer)", nan, None, "first payment by this payer in this currency"),
+    ("size(payer)", nan, None, "too few earlier payments by this payer in this currency to judge the amount"),
+    ("against_frauds(payee)", nan, None, "no known fraud to this payee in this currency"),
+    ("amount / max(payee, ~30d)", 2, None, "amount is 2x this payee's recent peak amount"),
+    ("max(payee, ~30d)", 2, None, "this payee's recent peak amount is 2.00"),
+    ("amount / max(payee, 30d)", 2, None, "amount is 2x this payee's 30-day largest amount"),
+    (
+        "mean(payee, ~7d, of=count(payer+payee, ~30d, among=approved) == 0)", 0.8, None,
+        "80% of this payee's payments in the last 7 days were by a new payer",
+    ),
+    ("count(payer, ~1h)", 0.8, 0.2, "about 1 payment by this payer in the last hour; usually 0.2"),
+    ("new_links(payer, device, 1d)", 0.5, None, "about 1 new device for this payer in the last day"),
+    (
+        "now - first(payee, 45d, of=time, among=frauds)", 3 * 86_400, None,
+        "this payee's first known fraud in the last 45 days was 3 days ago",
+    ),
+    ("clean_streak(payee, 7d)", 20, None, "at least 20 clean payments to this payee since its latest known fraud"),
+    ("clean_streak(payee, 7d)", nan, None, "no known fraud to this payee in the last 60 days"),
+    ("familiarity(payer, device)", 0.9, None, "this device is not unusual for this payer"),
+    ("tenure(payer)", 1, None, "this payer has been known for all of the last two weeks"),
+    ("roundness(amount)", 2, 0, "amount is a whole number"),
     ("amount / exp(mean(all, of=log(amount)))", 12, 1, "amount is 12x a typical payment; usually 1x"),
     ("zscore(payee)", -3.14, 0, "amount is 3.1 standard deviations below the norm for this payee"),
     ("count(payer+channel) / count(payer)", 0.25, None, "25% of this payer's payments were through this channel"),
@@ -86,12 +112,10 @@ def test_any_value_can_be_said(value):
         assert phrase(expression, value, usual=1.0)
 
 
-def told(detector, rows, **options):
+def told(detector, rows, column="log_amount", **options):
     """Each row is a feature, its value, its usual value and its contribution."""
     names, values, usual, contributions = map(list, zip(*rows, strict=True))
-    inputs = Inputs(
-        columns={"log_amount": Kind.NUMBER}, features=names, categories={"channel": ["pos", "online"]}
-    )
+    inputs = Inputs(columns={column: Kind.NUMBER}, features=names, categories={"channel": ["pos", "online"]})
     settings = msgspec.structs.replace(detector.settings, inputs=inputs, usual=usual)
     (found,) = reasons(np.array([values], np.float32), np.array([[*contributions, -5]]), settings, **options)
     return found
@@ -136,6 +160,22 @@ def test_a_missing_device_is_not_called_a_new_one(detector, count, words):
     rows = [
         ("age(device)", nan, 9, 1.0),
         ("amount / mean(device)", nan, 1, 1.0),
+        ("tenure(device)", nan, 1, 1.0),
+        ("amount / ordinary(device)", nan, 1, 1.0),
         ("count(device)", count, 5, 0),
     ]
     assert [reason.text for reason in told(detector, rows)] == [words]
+
+
+def test_the_currency_is_mentioned_only_where_there_are_several(detector):
+    rows = [("amount / mean(payer, ~30d)", nan, 1, 1.0)]
+    assert told(detector, rows)[0].text == "first payment by this payer"
+    assert told(detector, rows, "currency")[0].text == "first payment by this payer in this currency"
+    found = told(detector, [*rows, ("since_last(payer)", nan, 9, 2.0)], "currency")
+    assert [reason.text for reason in found] == ["first payment by this payer"]
+
+
+def test_the_usual_amount():
+    wording = signal_wording(term_of("usual(payer)"))
+    assert wording.say(12.5) == "this payer's usual amount is 12.50"
+    assert wording.say(nan) == "first payment by this payer in this currency, refunds aside"

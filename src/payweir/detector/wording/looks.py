@@ -3,9 +3,20 @@
 from dataclasses import dataclass, replace
 
 from payweir.detector.wording import units
-from payweir.detector.wording.scope import about, joined, label, noun, only_key, owned, span, when, whose
+from payweir.detector.wording.scope import (
+    IN_CURRENCY,
+    about,
+    joined,
+    label,
+    noun,
+    only_key,
+    owned,
+    span,
+    when,
+    whose,
+)
 from payweir.detector.wording.template import THIS_AMOUNT, NoWordsError, Wording
-from payweir.detector.wording.terms import AMOUNT, Look, Name, Op
+from payweir.detector.wording.terms import AMOUNT, Look, Name, Op, is_money
 
 LOG_AMOUNTS = Op("log", (Op("abs", (AMOUNT,)),)), Op("log", (AMOUNT,))
 
@@ -17,6 +28,8 @@ _STATISTICS = {
     "min": ("smallest", "went down to"),
     "std": ("spread of", "varied by"),
 }
+# An extreme that fades is less extreme than any payment was.
+_FADING = {"max": "recent peak", "min": "recent low"}
 
 
 @dataclass(frozen=True)
@@ -50,6 +63,16 @@ class Earlier:
         if is_own and look.reach in ("ever", "~") and noun(look) == "payment" and not self.such:
             return joined("first payment", whose(look.keys))
         return self.some("no")
+
+    @property
+    def _currency(self) -> str:
+        is_said = any(key.column == "currency" for key in self.look.keys)
+        return IN_CURRENCY * (is_money(self.look.of) and not is_said)
+
+    @property
+    def _no_values(self) -> str:
+        """Why a statistic of `of` is null."""
+        return joined(self.none, self._currency)
 
     def topic(self, aspect: str) -> str:
         """A device mostly has one payer, and only a payer's kinds of payment are stories of their own."""
@@ -90,7 +113,7 @@ class Earlier:
         return Wording(
             joined("time since", event, when(self.look)),
             units.duration,
-            lead=f"{event} was",
+            lead=joined(event, when(self.look) * (adjective == "first"), "was"),
             tail="ago",
             null=self.none,
             compares=noun(self.look) == "payment",  # of the others, there usually is none
@@ -109,7 +132,9 @@ class Earlier:
             units.deviations,
             lead=f"{subject} is",
             tail=f"the norm for {peers}",
-            null=joined("too few earlier payments", whose(look.keys), f"to judge the {subject}"),
+            null=joined(
+                "too few earlier payments", whose(look.keys), self._currency, f"to judge the {subject}"
+            ),
             compares=False,
             topic="amount" if is_amount else subject,
         )
@@ -120,7 +145,7 @@ class Earlier:
             units.percent,
             lead=f"{of.name} is above",
             tail=f"of {self.all}",
-            null=self.none,
+            null=self._no_values,
             compares=False,
             topic=of.topic,
         )
@@ -141,7 +166,7 @@ class Earlier:
         look, is_size = self.look, of.lead == THIS_AMOUNT
         # What described this payment now describes each of the earlier ones.
         measure, tail = (words.replace("this ", "their ") for words in (of.name, of.tail))
-        wording = Wording("", of.unit, tail=tail * is_size, null=self.none, compares=of.compares)
+        wording = Wording("", of.unit, tail=tail * is_size, null=self._no_values, compares=of.compares)
         wording = replace(wording, topic=self.topic("amounts" if is_size else measure))
         if look.function in ("first", "previous"):
             which = joined(self.one(look.function), when(look))
@@ -150,7 +175,8 @@ class Earlier:
         if look.function not in _STATISTICS:
             raise NoWordsError
         adjective, verb = _STATISTICS[look.function]
-        name = owned(look, joined(span(look), adjective, measure), article="the")
+        fading = _FADING.get(look.function) if look.reach == "~" else None
+        name = owned(look, joined(fading or joined(span(look), adjective), measure), article="the")
         if self.such or noun(look) != "payment":
             name = joined(name, "for", units.plural(noun(look)), self.such)
-        return replace(wording, name=name, lead=f"{self.all} {verb}" if is_size else None)
+        return replace(wording, name=name, lead=f"{self.all} {verb}" if is_size and not fading else None)

@@ -7,8 +7,8 @@ import numpy as np
 
 from payweir.detector.settings import Settings
 from payweir.detector.wording.phrases import with_categories, wording_for
-from payweir.detector.wording.scope import label
-from payweir.detector.wording.terms import Look, looks_in, term_of
+from payweir.detector.wording.scope import IN_CURRENCY, REFUNDS_ASIDE, label
+from payweir.detector.wording.terms import Look, Name, Term, looks_in, signals_in, term_of
 from payweir.features import quoted
 from payweir.models import Contributions, Matrix
 from payweir.payments import mask_cards
@@ -49,9 +49,22 @@ def reasons(
             if (place := speaker.teller(values, shares, topics[topic])) is not None:
                 text = speaker.say(values, place)
                 # Different features are often null for one cause.
-                found.setdefault(text, Reason(text, speaker.names[place], float(weight[topic])))
+                cause = (
+                    _without_currency(text).removesuffix(REFUNDS_ASIDE) if math.isnan(values[place]) else text
+                )
+                found.setdefault(cause, Reason(text, speaker.names[place], float(weight[topic])))
         chosen.append(list(found.values()))
     return chosen
+
+
+def _without_currency(text: str) -> str:
+    return text.replace(f" {IN_CURRENCY}", "")
+
+
+def _keys_of(term: Term) -> list[str]:
+    """The columns without which a feature is null."""
+    given = [part.word for call in signals_in(term) for part in call.parts if isinstance(part, Name)]
+    return [key.column for look in looks_in(term) for key in look.keys] + given
 
 
 class _Speaker:
@@ -66,13 +79,14 @@ class _Speaker:
                 wordings[name] = with_categories(wordings[name], known)
         self._wordings = list(wordings.values())
         terms = [term_of(name, columns) for name in self.names]
-        self._keys = [[key.column for look in looks_in(term) for key in look.keys] for term in terms]
+        self._keys = list(map(_keys_of, terms))
+        self._has_currencies = "currency" in columns
         # A count is null only when the payment lacks its key, which tells a missing device from a new one.
         self._witnesses = {
             term.keys[0].column: place
             for place, term in enumerate(terms)
             if isinstance(term, Look) and term.function == "count" and len(term.keys) == 1
-        }
+        } | {term.word: place for place, term in enumerate(terms) if isinstance(term, Name)}
 
     def topics(self) -> list[list[int]]:
         """The places of the features, grouped by the story that they tell."""
@@ -97,4 +111,5 @@ class _Speaker:
             for column in self._keys[place]:
                 if column in self._witnesses and math.isnan(values[self._witnesses[column]]):
                     return f"no {label(column)} given"
-        return mask_cards(self._wordings[place].say(values[place], self._usual[place]))
+        text = mask_cards(self._wordings[place].say(values[place], self._usual[place]))
+        return text if self._has_currencies else _without_currency(text)

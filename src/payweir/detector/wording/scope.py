@@ -17,6 +17,10 @@ _PREPOSITIONS = {
 _OWNERS = ("payer", "payee", "device", "sender_bank", "receiver_bank")
 _NOUNS = {"frauds": "known fraud", "declined": "declined payment", "blocked": "blocked payment"}
 
+IN_CURRENCY = "in this currency"
+"""A statistic of money covers one currency, so it can be null for a payer who is well known."""
+REFUNDS_ASIDE = ", refunds aside"
+
 
 def joined(*words: str) -> str:
     return " ".join(filter(None, words))

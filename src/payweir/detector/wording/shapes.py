@@ -128,9 +128,14 @@ def _earlier(look: Look) -> Earlier:
 def _such(condition: Term, look: Look) -> str:
     """A condition on the payments that `look` covers, to follow the word "payments"."""
     match condition:
-        case Op("==", (Look("count", keys, reach="ever", where=None), Number(0))) if others := [
-            key for key in keys if key not in look.keys
-        ]:
+        # A count that fades is 0 only if there never was a payment.
+        case Op(
+            "==",
+            (
+                Look("count", keys, reach="ever" | "~", where=None, among=None | "approved" | "attempts"),
+                Number(0),
+            ),
+        ) if others := [key for key in keys if key not in look.keys]:
             return whose(others, "a new")
         case Op("and" | "or" as word, sides):
             return f" {word} ".join(_such(side, look) for side in sides)
@@ -222,8 +227,6 @@ def _difference(left: Term, right: Term) -> Wording:
 
 
 def _roundness(zeros: float) -> str:
-    return (
-        f"amount is a multiple of {10 ** min(zeros - 2, 12):,.0f}"
-        if zeros >= 2
-        else "amount is not a round number"
-    )
+    if zeros < 3:
+        return "amount is a whole number" if zeros >= 2 else "amount is not a round number"
+    return f"amount is a multiple of {10 ** min(zeros - 2, 12):,.0f}"

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from payweir.detector.wording import units
-from payweir.detector.wording.scope import joined, label, recently, whose
+from payweir.detector.wording.scope import IN_CURRENCY, REFUNDS_ASIDE, joined, label, recently, whose
 from payweir.detector.wording.template import THIS_AMOUNT, NoWordsError, Wording
 from payweir.detector.wording.terms import Key, Name, Number, Op, Term
 
@@ -39,6 +39,10 @@ def _this(key: str) -> str:
 def _by(*keys: str, determiner: str = "this") -> str:
     """Such as "by this payer on this device"."""
     return whose((Key(key, key) for key in keys if key != "all"), determiner)
+
+
+def _first_in_currency(key: str) -> str:
+    return joined("first payment", _by(key), IN_CURRENCY * (key != "currency"))
 
 
 def _counting(noun: str, rest: str, topic: str) -> Wording:
@@ -117,6 +121,20 @@ def _affinity(key: str, other: str, such: str = "") -> Wording:
     return Wording(name, units.times, f"{payments} are", tail, topic=_activity(key, other))
 
 
+def _clean_streak(key: str) -> Wording:
+    rest = f"{_by(key)} since its latest known fraud"
+    streak = _counting("clean payment", rest, _frauds(key))
+    return replace(
+        streak,
+        special=lambda value: (
+            streak.special(max(value, 0)) if value < 20 else f"at least 20 clean payments {rest}"
+        ),
+        null=f"no known fraud {_by(key)} in the last 60 days",
+        compares=False,
+        is_roundabout=True,
+    )
+
+
 def _index(name: str, topic: str, high: str, low: str, above: float) -> Wording:
     """A measure whose number means little to a reader, so that only its side is said."""
     return Wording(
@@ -133,7 +151,9 @@ _WORDINGS: dict[str, Callable[..., Wording]] = {
     "share": _overall_share,
     "size": lambda peers: _size(
         "the norm for " + ("all payments" if peers == "all" else _this(peers)),
-        joined("too few earlier payments", _by(peers), "to judge the amount"),
+        joined(
+            "too few earlier payments", _by(peers), IN_CURRENCY * (peers != "currency"), "to judge the amount"
+        ),
     ),
     "overspend": lambda key, peers: _size(f"{_this(key)}'s habit{_allowing(peers)}", ""),
     "spree": _spree,
@@ -145,7 +165,13 @@ _WORDINGS: dict[str, Callable[..., Wording]] = {
         topic=f"amounts {_by(key)}",
     ),
     "ordinary": lambda key: Wording(
-        f"{_this(key)}'s ordinary amount", units.money, null=f"first payment {_by(key)}", topic="amount"
+        f"{_this(key)}'s ordinary amount", units.money, null=_first_in_currency(key), topic="amount"
+    ),
+    "usual": lambda key: Wording(
+        "the usual amount" if key == "all" else f"{_this(key)}'s usual amount",
+        units.money,
+        null=_first_in_currency(key) + REFUNDS_ASIDE,
+        topic=f"amounts {_by(key)}",
     ),
     "splurges": lambda key, span: _counting(
         "unusually large payment", f"{_by(key)} {span}", f"amounts {_by(key)}"
@@ -181,7 +207,7 @@ _WORDINGS: dict[str, Callable[..., Wording]] = {
     ),
     "tenure": lambda key: Wording(
         f"how long {_this(key)} has been known",
-        lambda share: f"for {units.percent(share)} of the last two weeks" if share < 1 else "throughout",
+        lambda share: f"for {units.percent(share) if share < 1 else 'all'} of the last two weeks",
         lead=f"{_this(key)} has been known",
         null=f"first payment {_by(key)}",
         topic=_activity(key),
@@ -193,7 +219,7 @@ _WORDINGS: dict[str, Callable[..., Wording]] = {
     "familiarity": lambda key, other: _index(
         f"{_this(key)}'s familiarity with {_this(other)}",
         _activity(key, other),
-        f"{_this(key)} has no more usual {label(other)} than this one",
+        f"{_this(other)} is not unusual for {_this(key)}",
         f"{_this(key)} normally uses another {label(other)}",
         above=0.5,
     ),
@@ -246,14 +272,9 @@ _WORDINGS: dict[str, Callable[..., Wording]] = {
         units.times,
         lead=THIS_AMOUNT,
         tail=f"the typical known fraud {_by(key)}",
-        null=f"no known fraud {_by(key)}",
+        null=f"no known fraud {_by(key)} {IN_CURRENCY}",
         compares=False,
         topic=_frauds(key),
     ),
-    "clean_streak": lambda key, _span: replace(
-        _counting("clean payment", f"{_by(key)} since its latest known fraud", _frauds(key)),
-        null=f"no known fraud {_by(key)}",
-        compares=False,
-        is_roundabout=True,
-    ),
+    "clean_streak": lambda key, _span: _clean_streak(key),
 }

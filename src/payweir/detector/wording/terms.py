@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from payweir.features.history import FUNCTIONS, MICROSECONDS
 from payweir.features.named import DEFINITIONS
+from payweir.features.signals import SIGNALS
 from payweir.features.syntax import Form, Node, parse
 
 
@@ -93,6 +94,34 @@ def looks_in(term: Term) -> Iterator[Look]:
     elif isinstance(term, Op):
         for part in term.parts:
             yield from looks_in(part)
+
+
+def signals_in(term: Term) -> Iterator[Op]:
+    """The calls of signals that are outside any look."""
+    if isinstance(term, Op):
+        if term.word in SIGNALS:
+            yield term
+        for part in term.parts:
+            yield from signals_in(part)
+
+
+def is_money(term: Term) -> bool:
+    """Whether its value depends on the currency's unit, as that of a ratio or a test does not."""
+    match term:
+        case Look(function, of=of):
+            return function not in ("count", "distinct", "age", "since_last", "zscore", "rank") and is_money(
+                of
+            )
+        case Op("/", (top, bottom)):
+            return is_money(top) != is_money(bottom)
+        case Op("if", (_, *parts)) | Op(
+            "+" | "-" | "*" | "abs" | "log" | "exp" | "sqrt" | "floor" | "least" | "greatest" | "coalesce",
+            [*parts],
+        ):
+            return any(map(is_money, parts))
+        case Op(word):
+            return word in ("ordinary", "usual")
+    return term == AMOUNT
 
 
 def _look(call: Node, columns: frozenset[str]) -> Look | None:

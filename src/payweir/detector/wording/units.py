@@ -19,10 +19,10 @@ def number(value: float) -> str:
 def tally(value: float) -> str:
     """A count, which need not be whole if it fades.
 
-    >>> tally(6.34), tally(0.24), tally(0.004), tally(1200)
-    ('6', '0.2', '0', '1,200')
+    >>> tally(6.34), tally(0.5), tally(0.24), tally(0.004), tally(1200)
+    ('6', '1', '0.2', '0', '1,200')
     """
-    return number(round(value, 0 if abs(value) >= 1 else 1))
+    return "1" if 0.5 <= value < 1 else number(round(value, 0 if abs(value) >= 1 else 1))
 
 
 def money(value: float) -> str:
