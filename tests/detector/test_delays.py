@@ -2,6 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from payweir.detector.calibration import Calibration
 from payweir.detector.delays import Delays
 from payweir.detector.selection import select
 
@@ -43,3 +44,22 @@ def test_a_long_files_first_week_is_warm_up_and_weights_stand_for_what_was_left_
     assert len(selection.rows) < len(usable)
     assert selection.weights.sum() == pytest.approx(len(usable))
     assert selection.weights[selection.labels].sum() == usable["label"].sum()
+
+
+def test_frauds_without_a_time_do_not_make_the_last_weeks_look_fraudulent():
+    payments = export(40, 200_000, 0.01)
+    flagged = pl.Series(np.random.default_rng(1).random(len(payments)) < 0.01)
+    payments = payments.with_columns(label=pl.col("label") | flagged.cast(pl.Int8))
+    selection = select(payments, Delays.of(payments), np.random.default_rng(0))
+    days = payments["time"].to_physical().to_numpy()[selection.rows] / DAY
+    for start, end in ((0, 15), (15, 35), (35, 40)):
+        assert selection.labels[(days >= start) & (days < end)].mean() == pytest.approx(0.02, rel=0.15)
+
+
+def test_calibration_allows_for_frauds_that_are_not_reported_yet():
+    rng = np.random.default_rng(0)
+    raw, maturity = rng.normal(-3, 3, 200_000), rng.uniform(0.1, 1, 200_000)
+    reported = (rng.random(len(raw)) < 1 / (1 + np.exp(-raw))) & (rng.random(len(raw)) < maturity)
+    kept = reported | (rng.random(len(raw)) < maturity)
+    fitted = Calibration.fit(raw[kept], reported[kept], np.ones(kept.sum()), maturity[kept])
+    assert (fitted.slope, fitted.intercept) == pytest.approx((1, 0), abs=0.06)

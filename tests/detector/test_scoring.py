@@ -110,3 +110,46 @@ def test_the_public_names():
     assert {"read", "compute_features", "train", "load", "Detector", "Scorer", "Decision"} <= set(
         dir(payweir)
     )
+
+
+@pytest.mark.parametrize("id_type", [pl.Int64, pl.String])
+def test_newer_labels_reach_the_payments_in_history(detector, world, later, id_type, caplog):
+    busiest = world["payee"].mode().min()
+    is_late_fraud = (pl.col("payee") == busiest) & (pl.col("id") > 8000) & (pl.col("id") < 9000)
+    reported = pl.when(is_late_fraud).then(later["time"][0]).otherwise("label_time")
+    updated = world.with_columns(label_time=reported, label=reported.is_not_null())
+    chargebacks = updated.filter("label").select("id", "label_time")
+    newer = later.drop("label", "label_time").cast({"id": id_type})
+    scores = detector.score(newer, labels=chargebacks)["score"]
+    assert scores.equals(detector.score(updated)["score"][9000:])
+    assert not scores.equals(detector.score(later)["score"])
+    assert "match no payment" not in caplog.text
+
+
+def test_an_old_row_in_a_new_file_is_named(detector, world, later, caplog):
+    detector.score(world[4000:])
+    assert "take the place" not in caplog.text
+    detector.score(pl.concat([world[100:101], later]))
+    assert "1 of them take the place of 8,900" in caplog.text
+
+
+def test_rates_must_be_in_the_currency_of_training(detector, past, later):
+    in_euros = {"currency": ["EUR", "JPY"], "rate": [1, 0.006]}
+    euros = later.with_columns(currency=pl.lit("EUR"))
+    with pytest.raises(InputError, match="trained without --rates"):
+        detector.score(euros, rates=pl.DataFrame(in_euros, strict=False))
+    converting = payweir.train(
+        past.with_columns(currency=pl.lit("EUR")), rates=pl.DataFrame(in_euros, strict=False), report=False
+    )
+    with pytest.raises(InputError, match="convert to JPY, but the detector works in EUR"):
+        converting.score(euros, rates=pl.DataFrame(in_euros | {"rate": [160, 1]}))
+
+
+def test_a_new_currency_and_a_lost_status_are_named(past, later, caplog):
+    status = pl.when(pl.col("id") % 9 == 0).then(pl.lit("declined")).otherwise(pl.lit("approved"))
+    trained = payweir.train(past.with_columns(currency=pl.lit("EUR"), status=status), report=False)
+    trained.score(later.with_columns(currency=pl.lit("EUR"), status=status))
+    assert ("Training saw no" in caplog.text, "no status" in caplog.text) == (False, False)
+    francs, scorer = later[:2].with_columns(currency=pl.lit("CHF")), trained.live()
+    assert [tuple(scorer.score(payment)) for payment in francs.to_dicts()] == trained.score(francs).rows()
+    assert (caplog.text.count("no payments in CHF"), caplog.text.count("no status")) == (2, 1)

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from payweir import compute_features
-from payweir.errors import ExpressionError
+from payweir.errors import ExpressionError, InputError
 from payweir.features.signals import SIGNALS
 
 NOW = datetime(2026, 3, 31, tzinfo=UTC)
@@ -47,6 +47,7 @@ PULL = ANN * BAR / ALL
         ("share(payee)", BAR / ALL),
         ("rarity(payee)", log((ALL + 1) / (BAR + 1))),
         ("outlay(payer)", (20 * DAY + 300) * (2 * HABIT + 1) / (20 * HABIT + (60 * MONTH + 100) / ALL)),
+        ("usual(payer)", (20 * MONTH + 100) / ANN),
         ("ordinary(payer)", 10),
         ("splurges(payer, 5d)", 1),
         ("rounding(payer)", (2 * exp(-10 / 7) + 2) / (2 * exp(-10 / 7) + 3)),
@@ -103,3 +104,19 @@ def test_a_wrong_call_is_shown_in_the_users_own_text(expression, advice):
 def test_every_signal_is_documented(pytestconfig):
     manual = (pytestconfig.rootpath / "docs/features.md").read_text()
     assert [name for name in SIGNALS if f"`{name}(" not in manual] == []
+
+
+def test_a_refund_does_not_cancel_the_usual_amount():
+    payments = pl.DataFrame(
+        [payment(8 - 4 * n, "ann", "shop", "pc", x) for n, x in enumerate((100, -100, 50))]
+    )
+    features = compute_features(
+        payments, ["amount / usual(payer)", "amount / ordinary(payer)", "outlay(payer)"]
+    )
+    assert features.row(2)[1:] == pytest.approx((0.5, 0.5, 0.5), abs=0.02)
+
+
+@pytest.mark.parametrize("name", ["all", "now", "hour"])
+def test_a_column_cannot_change_what_the_default_features_mean(name):
+    with pytest.raises(InputError, match=f"own meaning for '{name}'"):
+        compute_features(STORY.with_columns(pl.lit("x").alias(name)), entity=[name])

@@ -25,19 +25,29 @@ class Calibration(msgspec.Struct, frozen=True):
 
     @classmethod
     def fit(
-        cls, raw: NDArray[np.float64], labels: NDArray[np.bool_], weights: NDArray[np.float64]
+        cls,
+        raw: NDArray[np.float64],
+        labels: NDArray[np.bool_],
+        weights: NDArray[np.float64],
+        maturity: NDArray[np.float64] | float = 1.0,
     ) -> "Calibration":
-        """Fit to rows that the model has not seen. Where frauds are few, it stays near the model's own log-odds."""
+        """Fit to rows that the model has not seen. Where frauds are few, it stays near the model's own log-odds.
+
+        Unreported rows were kept with the chance `maturity`, and some of the young ones are fraud all the same.
+        If a row's odds of fraud are o, its odds of being labelled so are then o / (1 + o (1 - maturity)).
+        """
         from scipy.optimize import minimize
         from scipy.special import expit
 
         design, unchanged = np.column_stack((raw, np.ones(len(raw)))), np.array([1.0, 0.0])
+        log_pending = np.log(np.maximum(1 - maturity, 1e-300))
 
         def loss(curve: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
             log_odds, pull = (design * curve).sum(axis=1), _PRIOR_STRENGTH @ (curve - unchanged)
-            misfit = (weights * (np.logaddexp(0, log_odds) - labels * log_odds)).sum()
-            slope = (design * (weights * (expit(log_odds) - labels))[:, None]).sum(axis=0)
-            return misfit + pull @ (curve - unchanged) / 2, slope + pull
+            labelled = log_odds - np.logaddexp(0, log_odds + log_pending)
+            misfit = (weights * (np.logaddexp(0, labelled) - labels * labelled)).sum()
+            errors = weights * (expit(labelled) - labels) * expit(-log_odds - log_pending)
+            return misfit + pull @ (curve - unchanged) / 2, (design * errors[:, None]).sum(axis=0) + pull
 
         best = minimize(loss, unchanged, jac=True, bounds=[(_FLATTEST, None), (None, None)])
         return cls(*map(float, best.x))

@@ -1,6 +1,6 @@
 """How long fraud takes to be reported, and so how far each payment's label can be trusted."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -17,6 +17,9 @@ class Delays:
     shares: NDArray[np.float64]
     exported_at: int
     """The latest time or label time in the data."""
+    undated: int = 0
+    """Frauds with no label time. They count as reported at once, so they are all there at any age."""
+    undated_share: float = 0.0
 
     @classmethod
     def of(cls, payments: pl.DataFrame) -> "Delays | None":
@@ -31,13 +34,17 @@ class Delays:
         delays, reports = np.unique(reported - paid, return_counts=True)
         at_risk = reports.cumsum() - np.searchsorted(np.sort(exported_at - paid), delays)
         survival = 1 - reports / np.maximum(at_risk, reports + _FEWEST_AT_RISK)
-        return cls(delays, np.append(np.cumprod(survival[:0:-1])[::-1], 1.0), exported_at)
+        dated = cls(delays, np.append(np.cumprod(survival[:0:-1])[::-1], 1.0), exported_at)
+        undated = int(payments["label"].sum()) - len(paid)
+        if not undated:
+            return dated
+        ever_dated = len(paid) / dated.maturity(times["time"].to_numpy()).mean()
+        return replace(dated, undated=undated, undated_share=undated / (undated + ever_dated))
 
     def maturity(self, times: NDArray[np.int64]) -> NDArray[np.float64]:
         """The chance that a fraud at each of these times had been reported when the data was exported."""
-        return np.append(0.0, self.shares)[
-            np.searchsorted(self.delays, self.exported_at - times, side="right")
-        ]
+        passed = np.searchsorted(self.delays, self.exported_at - times, side="right")
+        return (self.undated_share + (1 - self.undated_share) * np.append(0.0, self.shares)).take(passed)
 
     @property
     def median_us(self) -> int:

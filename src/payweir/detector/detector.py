@@ -12,7 +12,7 @@ import polars as pl
 
 from payweir import progress
 from payweir.detector import folder
-from payweir.detector.intake import check_columns, warn_of_gap, without_cards
+from payweir.detector.intake import check_columns, check_rates, warn_of_gap, warn_of_stragglers, without_cards
 from payweir.detector.scored import KeptFeatures, Scored
 from payweir.detector.scorer import Scorer
 from payweir.errors import InputError
@@ -47,8 +47,11 @@ class Detector(folder.Contents):
         """As `score`, but the explaining is left for later, so that a large table's can be streamed."""
         if explain not in (True, False, "alerts"):
             raise InputError(f'explain must be True, False or "alerts", not {explain!r}.')
-        reading = read_payments(payments, self.settings.layout, compact=True, **options)
+        known = None if options.get("labels") is None else self.history.identities()
+        earlier = None if known is None else known.collect()
+        reading = read_payments(payments, self.settings.layout, compact=True, earlier=earlier, **options)
         table = reading.payments
+        check_rates(reading.layout, self.settings.layout)
         check_columns(table, self._plan, self.settings)
         raw, kept = np.empty(len(table)), KeptFeatures(len(table), len(self._plan.names))
         stakes = table.select("amount", *{"currency"} & self.settings.inputs.columns.keys())
@@ -101,15 +104,16 @@ class Detector(folder.Contents):
 
     def _state_for(self, reading: Reading) -> State:
         payments, summary = reading.payments, self.settings.summary
+        history = self.history.with_labels(reading.relabelled)
         first = payments.select(pl.col("time").min()).item()
         overlaps = first < summary.end
         if first == summary.end and not reading.numbered:  # as when two daily exports share a day
-            overlaps = self.history.repeats(
+            overlaps = history.repeats(
                 self.vault.hide(payments["id"].filter(payments["time"] == first)), first
             )
         if not overlaps:
             warn_of_gap(first, summary)
-            return self.history.state_at_end(self._plan)
+            return history.state_at_end(self._plan)
         log.info(
             f"The payments overlap the detector's history, so only history before {first:%F %T} is used."
         )
@@ -117,7 +121,8 @@ class Detector(folder.Contents):
             log.warning(
                 "They carry no labels, so frauds reported in the overlap go unused. Add --labels FILE."
             )
-        return self.history.state_before(self._plan, first)
+        warn_of_stragglers(first, int((payments["time"] <= summary.end).sum()), history.count_from(first))
+        return history.state_before(self._plan, first)
 
 
 def load(path: str | PathLike[str]) -> Detector:

@@ -24,7 +24,7 @@ class History:
     """The engine's state at their end, or None if it has to be rebuilt."""
 
     @classmethod
-    def of(cls, payments: pl.DataFrame, cache: Snapshot) -> "History":
+    def of(cls, payments: pl.DataFrame, cache: Snapshot | None) -> "History":
         packed = io.BytesIO()
         payments.write_parquet(packed, compression_level=1)
         return cls(packed.getvalue(), cache)
@@ -40,12 +40,41 @@ class History:
         """The same, having seen only the payments before `moment`."""
         return self._replay(plan, pl.col("time") < moment)
 
+    def identities(self) -> pl.LazyFrame | None:
+        """The `id` and `time` of each payment, or None if nothing can be matched with them."""
+        if self.parquet is None or "id" not in (payments := pl.scan_parquet(self.parquet)).collect_schema():
+            return None
+        return payments.select("id", "time")
+
     def repeats(self, ids: pl.Series, moment: datetime) -> bool:
         """Whether any of these payments is one of history's at that moment."""
-        if self.parquet is None or "id" not in (payments := pl.scan_parquet(self.parquet)).collect_schema():
+        if (payments := self.identities()) is None:
             return False
         known = pl.col("id").cast(pl.String).is_in(ids.cast(pl.String).implode())
-        return not payments.filter(pl.col("time") == moment, known).select("id").collect().is_empty()
+        return not payments.filter(pl.col("time") == moment, known).collect().is_empty()
+
+    def count_from(self, moment: datetime) -> int:
+        """How many of the payments are at or after `moment`."""
+        if self.parquet is None:
+            return 0
+        return int(pl.scan_parquet(self.parquet).select((pl.col("time") >= moment).sum()).collect().item())
+
+    def with_labels(self, reports: pl.DataFrame | None) -> "History":
+        """History with newer verdicts on some of its payments. A report that has no time keeps the known one."""
+        if self.parquet is None or reports is None or reports.is_empty():
+            return self
+        payments = pl.read_parquet(self.parquet)
+        if "label_time" not in payments.columns:
+            return self
+        time = pl.col("label_time") if "label_time" in reports.columns else pl.lit(None)
+        news = reports.select(pl.col("id").cast(payments["id"].dtype), verdict="label", reported=time)
+        known_from = pl.when(pl.col("verdict").ne_missing(0)).then(pl.coalesce("reported", "label_time"))
+        updated = payments.join(news, on="id", how="left", maintain_order="left").select(
+            label_time=known_from
+        )
+        if updated["label_time"].equals(payments["label_time"]):
+            return self
+        return History.of(payments.with_columns(updated["label_time"]), None)
 
     def snapshot(self, plan: Plan) -> Snapshot:
         """The cache to save. One that is missing or damaged is rebuilt."""

@@ -9,7 +9,7 @@ import polars as pl
 from payweir.detector.settings import Settings, Summary
 from payweir.errors import InputError
 from payweir.features import Plan
-from payweir.payments import OUTCOME_ROLES, ROLES, CardVault
+from payweir.payments import OUTCOME_ROLES, ROLES, CardVault, Layout
 
 log = logging.getLogger(__name__)
 
@@ -33,6 +33,46 @@ def check_columns(payments: pl.DataFrame, plan: Plan, settings: Settings) -> Non
         )
     if "currency" in payments.columns and "currency" not in settings.inputs.columns:
         check_one_currency(payments["currency"].drop_nulls().unique().to_list())
+    elif "currency" in payments.columns:
+        warn_of_currencies(payments["currency"].unique().to_list(), settings.summary)
+    if settings.summary.has_declines and "status" not in payments.columns:
+        log.warning(
+            "The payments have no status, so all count as approved, though training saw declined ones. "
+            "If some were declined, name the column with --col status=NAME."
+        )
+
+
+def check_rates(given: Layout, trained: Layout) -> None:
+    """Newer rates are welcome, but history and the policy's costs stay in the currency of training."""
+    if given.rates is not None and trained.rates is None:
+        raise InputError(
+            "The detector was trained without --rates. Leave them out, or train again with them."
+        )
+    if given.rates and trained.rates and given.rates.currency != trained.rates.currency:
+        raise InputError(
+            f"These rates convert to {given.rates.currency}, but the detector works in {trained.rates.currency}. "
+            f"Give rates in which {trained.rates.currency} is 1."
+        )
+
+
+def warn_of_currencies(currencies: Collection[str | None], summary: Summary) -> None:
+    if unknown := sorted(
+        name or "no currency" for name in currencies if (name or "") not in summary.currencies
+    ):
+        log.warning(
+            f"Training saw no payments in {', '.join(unknown)}. Their amounts have no history to be compared "
+            "with, and they are held by score alone."
+        )
+
+
+def warn_of_stragglers(first: datetime, given: int, replaced: int) -> None:
+    """An overlap takes history's place, so a few old rows in a new file would leave a gap."""
+    if 2 * given < replaced:
+        log.warning(
+            f"The payments start at {first:%F %R}, so {given:,} of them take the place of {replaced:,} in the "
+            "detector's history, and accounts will look quieter than they were. Remove the rows from before "
+            "history's end, or include all payments from that time on."
+        )
 
 
 def check_one_currency(currencies: Collection[str]) -> None:

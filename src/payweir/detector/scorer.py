@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
-from payweir.detector.intake import check_one_currency, warn_of_gap
+from payweir.detector.intake import check_one_currency, warn_of_currencies, warn_of_gap
 from payweir.detector.settings import Settings
 from payweir.detector.wording import Reason, reasons
 from payweir.errors import InputError
@@ -42,6 +42,7 @@ class Scorer:
         self._engine = Live(state)
         self._knows_currencies = "currency" in columns
         self._only_currency: str | None = None
+        self._currencies_seen: set[str | None] = set()
         self._started = False
 
     def score(self, payment: Mapping[str, object]) -> Decision:
@@ -54,6 +55,9 @@ class Scorer:
         if not self._knows_currencies and (currency := record["currency"]) is not None:
             check_one_currency({currency, self._only_currency or currency})
             self._only_currency, record["currency"] = currency, None
+        elif self._knows_currencies and record["currency"] not in self._currencies_seen:
+            warn_of_currencies([record["currency"]], settings.summary)
+            self._currencies_seen.add(record["currency"])
         if not self._started:
             warn_of_gap(_EPOCH + timedelta(microseconds=record["time"]), settings.summary)
             self._started = True

@@ -26,6 +26,8 @@ class Selection:
     rows: NDArray[np.int64]
     labels: NDArray[np.bool_]
     weights: NDArray[np.float64]
+    maturity: NDArray[np.float64]
+    """The chance that each would have been reported by now, if it were fraud."""
     held_out_from: int
     """Where in `rows` the latest part starts, which judges a model fitted to the rest."""
     frauds: int
@@ -67,7 +69,8 @@ def select(payments: pl.DataFrame, delays: Delays | None, stream: np.random.Gene
     rows = np.sort(np.concatenate(kept)).astype(np.int64)
     labels = np.isin(rows, kept[0])
     weights = np.where(labels, len(frauds) / len(kept[0]), len(honest) / len(kept[1]))
-    return Selection(rows, labels, weights, _held_out_from(labels), len(frauds))
+    maturity = np.ones(len(rows)) if delays is None else delays.maturity(times[rows])
+    return Selection(rows, labels, weights, maturity, _held_out_from(labels), len(frauds))
 
 
 def _check_enough(frauds: int, honest: int) -> None:

@@ -42,6 +42,9 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     start: datetime
     end: datetime
     longest_pause_s: float
+    currencies: list[str]
+    """With "" for payments that name none."""
+    has_declines: bool
     seed: int
     held_out: HeldOut
 

@@ -6,6 +6,7 @@ from typing import Unpack
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 
 from payweir import progress
 from payweir.detector.archives import spilled
@@ -63,21 +64,30 @@ def train(
             "The labels do not say when each fraud was reported. So features of known fraud are off, and no "
             "payment counts as too young to have been reported. Give a label_time column, or --label-delay."
         )
+    elif delays.undated:
+        log.warning(
+            f"{delays.undated:,} of the frauds have no label_time, so features of known fraud never see them. "
+            "Give --label-delay to date them."
+        )
     inputs = choose_inputs(reading, model_type, delays)
     examples, cache = _sweep(table, inputs.plan(), selection)
+    pa.default_memory_pool().release_unused()
     history = History.of(table.drop("id") if reading.numbered else table, cache)
     trial = Trial.run(model_type, examples, selection, table, seed=seed)
-    policy = wishes.policy(trial.curve, days=trial.days, medians=median_amounts(table))
+    medians = median_amounts(table)
+    policy = wishes.policy(trial.curve, days=trial.days, medians=medians)
     summary = Summary(
         payments=len(table),
         frauds=selection.frauds,
         start=table["time"][0],
         end=table["time"][-1],
         longest_pause_s=table.select(pl.col("time").to_physical().diff().max()).item() / 1e6,
+        currencies=list(medians),
+        has_declines="status" in table.columns and bool((table["status"] != "approved").any()),
         seed=seed,
         held_out=trial.results(policy),
     )
-    fitted = model_type.fit(examples, seed=seed)
+    fitted = model_type.fit(trial.without_suspects(examples), seed=seed)
     settings = Settings(
         model=model,
         layout=reading.layout,

@@ -17,6 +17,7 @@ from payweir.models import Examples, Matrix, Model, Scores
 
 _DAY_US = 86_400 * 1e6
 _SLICES = 300
+_SUSPECT = 0.1
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Trial:
     weights: NDArray[np.float64]
     """How many payments each row stands for."""
     scores: Scores
+    maturity: NDArray[np.float64]
     days: float
     """The days of traffic that the weights add up to."""
 
@@ -48,13 +50,21 @@ class Trial:
         model = model_type.fit(examples.only(slice(cut)), seed=seed)
         features, labels, weights = examples.features[cut:], examples.labels[cut:], selection.weights[cut:]
         raw, held_out = model.raw(features), payments[selection.rows[cut:]]
-        calibration = Calibration.fit(raw, labels, weights)
+        calibration = Calibration.fit(raw, labels, weights, selection.maturity[cut:])
         if held_out["time"][-1] - held_out["time"][0] < timedelta(days=1):
             calibration = _round_the_clock(model_type, examples, selection, seed) or calibration
         days = weights.sum() / _payments_per_day(payments["time"].to_physical()[int(selection.rows[cut]) :])
+        scores = calibration.probability(raw)
         return cls(
-            model, calibration, held_out, features, labels, weights, calibration.probability(raw), days
+            model, calibration, held_out, features, labels, weights, scores, selection.maturity[cut:], days
         )
+
+    def without_suspects(self, examples: Examples) -> Examples:
+        """Leave out the young payments that the model took for fraud, since their reports may be on the way."""
+        unreported = self.scores * (1 - self.maturity) / (1 - self.scores * self.maturity)
+        suspects = ~self.labels & (unreported > _SUSPECT)
+        earlier = len(examples.labels) - len(suspects)
+        return examples.only(~np.pad(suspects, (earlier, 0))) if suspects.any() else examples
 
     @cached_property
     def curve(self) -> Curve:
@@ -95,7 +105,7 @@ def _round_the_clock(
     if any(min(each.sum(), (~each).sum()) < FEWEST_OF_A_CLASS // 4 for each in (labels, learned_from.labels)):
         return None
     raw = model_type.fit(learned_from, seed=seed).raw(examples.features[held_out])
-    return Calibration.fit(raw, labels, selection.weights[held_out])
+    return Calibration.fit(raw, labels, selection.weights[held_out], selection.maturity[held_out])
 
 
 def _payments_per_day(times: pl.Series) -> float:

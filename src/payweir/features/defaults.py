@@ -5,10 +5,12 @@ None of them grows with the length of history: counts fade, and gaps and ages ar
 
 from collections.abc import Collection, Iterator
 
+from payweir.errors import InputError
 from payweir.features.compiler import Schema
 from payweir.features.plan import Kind
 from payweir.features.syntax import quoted
 
+_OWN_HOUR = "hour", Kind.NUMBER  # such as the local hour, which then takes the place of the clock's
 _DESCRIPTORS = ("category", "channel", "country", "currency", "original_currency")
 
 
@@ -20,6 +22,12 @@ def default_features(
     `entities` are further keys like `device`, and `report_delay` is how long fraud usually takes to be reported.
     `pairs_recur` says that the same payer pays the same payee often enough for the pair to have statistics.
     """
+    if taken := [
+        name for name in ("all", "now", "hour") if name in schema and (name, schema[name]) != _OWN_HOUR
+    ]:
+        raise InputError(
+            f"The feature language has its own meaning for {taken[0]!r}. Give that column another name."
+        )
     payer, payee = (end if end in schema else None for end in ends_of(schema))
     tools = [quoted(name) for name in ("device", *entities) if name in schema]
     keys = [key for key in (payer, payee, *tools) if key]
@@ -75,7 +83,7 @@ def _activity(key: str, schema: Schema) -> Iterator[str]:
     """How busy a key is, and how this amount compares with its others."""
     yield from (f"count({key}, ~1h)", f"count({key}, ~1d)", f"share({key})", f"trend({key})")
     yield from (f"least(since_last({key}), 30d)", f"tenure({key})")
-    yield from (_money(f"mean({key}, ~30d)", schema), f"amount / mean({key}, ~30d)")
+    yield from (_money(f"usual({key})", schema), f"amount / usual({key})")
 
 
 def _payer(payer: str, schema: Schema, peers: str) -> Iterator[str]:

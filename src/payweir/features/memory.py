@@ -17,14 +17,22 @@ from payweir.features.plan import GraphStep, Plan, Register, Step
 
 Array = NDArray[Any]
 
+_LARGE_BYTES = 2**26
 _LARGE_INDEX = 2**22
 _GROWTH = 3  # the spare room is never touched, so the system lends no memory for it
 _FULLEST = 0.75
 
 
 def allocate(size: int, dtype: DTypeLike = np.float64) -> Array:
-    """An unfilled array from Arrow's pool, which reuses pages: touching fresh ones costs more than a run."""
-    return np.frombuffer(pa.allocate_buffer(size * np.dtype(dtype).itemsize), dtype)
+    """An unfilled array.
+
+    Arrow's pool reuses pages, and touching fresh ones costs more than a run. But it is slow to give them back,
+    so large arrays come straight from the system.
+    """
+    octets = size * np.dtype(dtype).itemsize
+    return (
+        np.frombuffer(pa.allocate_buffer(octets), dtype) if octets < _LARGE_BYTES else np.empty(size, dtype)
+    )
 
 
 class Memory(ABC):

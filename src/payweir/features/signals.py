@@ -24,10 +24,10 @@ _DEFINITIONS = {
         "sum(key, ~span, of=overspend(spender, peers)) + overspend(spender, peers)"
     ),
     "outlay(key)": (
-        f"(sum(key, ~1d) + amount) * (habit(key) + 1) "
-        f"/ (sum(key, ~30d, {_APPROVED}) - sum(key, ~1d, {_APPROVED}) + mean(all, ~30d))"
+        "(sum(key, ~1d) + amount) * (habit(key) + 1) / (habit(key) * coalesce(ordinary(key), 0) + usual(all))"
     ),
-    "ordinary(key)": "mean(key, ~30d, where=coalesce(amount / mean(key, ~30d), 1) < 2.5)",
+    "usual(key)": "mean(key, ~30d, where=amount > 0)",
+    "ordinary(key)": "mean(key, ~30d, where=amount > 0 and coalesce(amount / usual(key), 1) < 2.5)",
     "splurges(key, span)": "count(key, ~span, where=amount > 2.5 * ordinary(key))",
     "rounding(key)": "sum(key, ~7d, of=greatest(roundness(amount) - 2, 0)) / (count(key, ~7d) + 2)",
     "oddness(key, kind)": "sum(key, ~1d, of=rarity(kind) - mean(all, ~30d, of=rarity(kind))) + rarity(kind)",
@@ -66,7 +66,7 @@ _DEFINITIONS = {
     # Known fraud
     "fraud_rate(key, span)": "count(key, ~span, among=frauds) / (count(key, ~span) + 1)",
     "own_frauds(key, other)": "count(key, ~7d, among=frauds, where=count(other, ~7d, among=frauds) < 0.3)",
-    "ordinary_frauds(key, other)": "count(key, ~14d, among=frauds, where=amount < 2 * mean(other, ~30d))",
+    "ordinary_frauds(key, other)": "count(key, ~14d, among=frauds, where=amount < 2 * usual(other))",
     "exposure(key, other, span)": "sum(key, ~span, of=fraud_rate(other, 30d))",
     "against_frauds(key)": "abs(amount) / exp(mean(key, ~30d, of=log(abs(amount)), among=frauds))",
     "matured(key, span)": "count(key, among=attempts) - count(key, span)",

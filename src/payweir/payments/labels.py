@@ -56,11 +56,17 @@ def with_delay(payments: pl.DataFrame, delay_us: int) -> pl.DataFrame:
     )
 
 
-def with_labels(payments: pl.DataFrame, source: Source, layout: Layout) -> pl.DataFrame:
-    """Label the payments that `source` lists, and all others 0."""
+def with_labels(
+    payments: pl.DataFrame, source: Source, layout: Layout, earlier: pl.DataFrame | None = None
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Label the payments that `source` lists, and all others 0. Also give those of `earlier` that it lists."""
     id_names = (*map(fold, layout.columns["id"][:1]), *NAMES["id"])
     tables = open_tables(source, encoding=layout.encoding, needed=[id_names])
-    paid = payments.select("id", "time")
+    paid = own = payments.select("id", "time")
+    if earlier is not None:
+        paid = pl.concat([own, earlier], how="vertical_relaxed").unique(
+            "id", keep="first", maintain_order=True
+        )
     reports = pl.concat([_reports(table, paid, layout) for table in tables], how="diagonal")
     verdicts = reports.drop_nulls("label").unique(["id", "label"], maintain_order=True)["id"]
     if len(disputed := verdicts.filter(verdicts.is_duplicated())):
@@ -68,9 +74,10 @@ def with_labels(payments: pl.DataFrame, source: Source, layout: Layout) -> pl.Da
             f"--labels: the id {disputed[0]!r} is labelled both 1 and 0. Keep only its final label."
         )
     reports = reports.group_by("id").agg(pl.exclude("id").min(), listed=True)
-    marks = payments.select("id").join(reports, on="id", how="left", maintain_order="left")
-    marks = marks.with_columns(label=pl.when("listed").then("label").otherwise(0)).drop("id", "listed")
-    return payments.with_columns(marks.get_columns())
+    marks = paid.join(reports, on="id", how="left", maintain_order="left")
+    labels = marks[: len(own)].with_columns(label=pl.when("listed").then("label").otherwise(0))
+    labelled = payments.with_columns(labels.drop("id", "time", "listed").get_columns())
+    return labelled, marks[len(own) :].filter("listed").drop("listed")
 
 
 def _reports(table: Table, paid: pl.DataFrame, layout: Layout) -> pl.DataFrame:

@@ -36,6 +36,8 @@ class Reading:
     numbered: bool
     #: The input's columns that have no role, and that no option named.
     unused: tuple[str, ...] = ()
+    #: The `id`, `time`, `label` and any `label_time` of the earlier payments that a file of labels lists.
+    relabelled: pl.DataFrame | None = None
 
 
 def read(source: Source, **options: Unpack[ReadOptions]) -> pl.DataFrame:
@@ -56,12 +58,14 @@ def read_payments(
     *,
     only: Collection[str] | None = None,
     compact: bool = False,
+    earlier: pl.DataFrame | None = None,
     **options: Unpack[ReadOptions],
 ) -> Reading:
     """Read the payment table with the choices that `layout` remembers, except where `options` differ.
 
     `only` limits the work and the result to `id`, `time`, `amount` and those of the named columns that
     exist. `compact` holds text roles and entities as categories, and drops the columns with no role.
+    `earlier` has the `id` and `time` of other payments, which a file of labels may list too.
     """
     request = Request.of(options.get("col") or {}, options.get("use") or (), options.get("entity") or ())
     layout = _with_options(layout or Layout(), options)
@@ -76,15 +80,17 @@ def read_payments(
 
     payments = stack([reader.read(table, match) for table, match in zip(tables, matches, strict=True)])
     layout = reader.resolved(matches)
+    relabelled = None
     if labels is not None and (reader.wants("label") or reader.wants("label_time")):
-        payments = with_labels(payments, labels, layout)
+        payments, relabelled = with_labels(payments, labels, layout, earlier)
     if (delay_us := layout.label_delay_us()) is not None and "label" in payments:
         payments = with_delay(payments, delay_us)
+        relabelled = None if relabelled is None else with_delay(relabelled, delay_us)
     order = dict.fromkeys([*ROLES, *layout.entities, *layout.use, *payments.columns])
     present = set(payments.columns)
     kept = [payments.get_column(name) for name in order if name in present and reader.wants(name)]
     unused = dict.fromkeys(name for pair in zip(tables, matches, strict=True) for name in _unused(*pair))
-    return Reading(pl.DataFrame(kept), layout, numbered, tuple(unused))
+    return Reading(pl.DataFrame(kept), layout, numbered, tuple(unused), relabelled)
 
 
 def _with_options(layout: Layout, options: ReadOptions) -> Layout:
