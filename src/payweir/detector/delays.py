@@ -44,7 +44,8 @@ class Delays:
     def maturity(self, times: NDArray[np.int64]) -> NDArray[np.float64]:
         """The chance that a fraud at each of these times had been reported when the data was exported."""
         passed = np.searchsorted(self.delays, self.exported_at - times, side="right")
-        return (self.undated_share + (1 - self.undated_share) * np.append(0.0, self.shares)).take(passed)
+        shares = self.undated_share + (1 - self.undated_share) * np.append(0.0, self.shares)
+        return np.asarray(shares[passed], np.float64)
 
     @property
     def median_us(self) -> int:

@@ -3,15 +3,17 @@
 import hashlib
 import io
 import logging
+import mmap
 import os
 import shutil
 import tempfile
+import weakref
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, BinaryIO
 
 import msgspec
 import numpy as np
@@ -71,8 +73,8 @@ def write(contents: Contents, plan: Plan, path: Path) -> None:
     trees = io.BytesIO()
     write_arrays(trees, contents.model.arrays())
     files = {MODEL: trees.getvalue(), CARD_KEY: contents.vault.key}
-    if contents.history.parquet is not None:
-        files[PAYMENTS] = contents.history.parquet
+    if (payments := contents.history.parquet) is not None:
+        files[PAYMENTS] = payments if isinstance(payments, bytes) else _whole(payments)
     manifest = _Manifest(FORMAT, {name: _sha256(data) for name, data in files.items()}, contents.settings)
     files[SETTINGS] = msgspec.json.format(msgspec.json.encode(manifest))
     if contents.report is not None:  # it has no checksum, since no score depends on it
@@ -101,21 +103,33 @@ def read(path: Path) -> Contents:
         manifest = msgspec.json.decode(text, type=_Manifest)
         plan = manifest.settings.inputs.plan()
 
-    def verified(name: str) -> bytes:
-        with _reading(path, name):
-            data = (path / name).read_bytes()
-            if _sha256(data) != manifest.sha256[name]:
+    def verified(name: str) -> BinaryIO:
+        with _reading(path, name), ExitStack() as on_failure:
+            file = on_failure.enter_context((path / name).open("rb"))
+            if hashlib.file_digest(file, "sha256").hexdigest() != manifest.sha256[name]:
                 raise ValueError("its content has changed")
-            return data
+            file.seek(0)
+            on_failure.pop_all()
+            return file
 
-    model_type, trees = model_named(manifest.settings.model), verified(MODEL)
-    with _reading(path, MODEL):
-        model = model_type.from_arrays(np.load(io.BytesIO(trees), allow_pickle=False), width=len(plan.names))
+    model_type = model_named(manifest.settings.model)
+    with verified(MODEL) as trees, _reading(path, MODEL):
+        model = model_type.from_arrays(np.load(trees, allow_pickle=False), width=len(plan.names))
+    with verified(CARD_KEY) as key:
+        vault = CardVault(key.read())
     history = History(None, None)
     if (path / PAYMENTS).exists():
-        history = History(verified(PAYMENTS), open_arrays(path / CACHE, stamp=_stamp(plan, manifest)))
+        payments = verified(PAYMENTS)
+        history = History(payments, open_arrays(path / CACHE, stamp=_stamp(plan, manifest)))
+        weakref.finalize(history, payments.close)
     report = (path / REPORT).read_bytes().decode(errors="replace") if (path / REPORT).is_file() else None
-    return Contents(manifest.settings, model, history, CardVault(verified(CARD_KEY)), report)
+    return Contents(manifest.settings, model, history, vault, report)
+
+
+def _whole(file: BinaryIO) -> bytes:
+    """Read a file without moving its position."""
+    with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as mapped:
+        return bytes(mapped)
 
 
 def _sha256(data: bytes) -> str:

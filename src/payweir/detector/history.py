@@ -5,6 +5,7 @@ import logging
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from typing import BinaryIO
 from zipfile import BadZipFile
 
 import polars as pl
@@ -18,8 +19,11 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class History:
-    parquet: bytes | None
-    """The payments in order of time, without ids if those were row numbers; None if they were removed."""
+    parquet: bytes | BinaryIO | None
+    """The payments in order of time, without ids if those were row numbers; None if they were removed.
+
+    A saved history stays on disk, in a file that is held open at its start, so it outlives its folder.
+    """
     cache: Snapshot | None
     """The engine's state at their end, or None if it has to be rebuilt."""
 
@@ -63,7 +67,7 @@ class History:
         """History with newer verdicts on some of its payments. A report that has no time keeps the known one."""
         if self.parquet is None or reports is None or reports.is_empty():
             return self
-        payments = pl.read_parquet(self.parquet)
+        payments = pl.scan_parquet(self.parquet).collect()
         if "label_time" not in payments.columns:
             return self
         time = pl.col("label_time") if "label_time" in reports.columns else pl.lit(None)

@@ -20,7 +20,7 @@ Array = NDArray[Any]
 _LARGE_BYTES = 2**26
 _LARGE_INDEX = 2**22
 _GROWTH = 3  # the spare room is never touched, so the system lends no memory for it
-_FULLEST = 0.75
+_FULLEST = 0.8
 
 
 def allocate(size: int, dtype: DTypeLike = np.float64) -> Array:
