@@ -259,10 +259,9 @@ def test_other_sources_are_refused(source):
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
-        ("a.parquet", "time,amount\n", "cannot be read as Parquet"),
+        ("a.parquet", "PAR1 and no more", "cannot be read as Parquet"),
         ("a.jsonl", '{"time": 1, "amount": 1}\n{"time"\n', "line 2 is not a JSON object"),
         ("a.jsonl", "", r"a\.jsonl"),
-        ("a.xlsx", "", r"Save it as \.csv"),
     ],
 )
 def test_an_unreadable_file_is_named(save, name, text, message):

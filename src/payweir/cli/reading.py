@@ -19,7 +19,7 @@ __all__ = ["Files", "Output", "ReadOptions", "files_read", "with_read_options"]
 
 Files = Annotated[
     list[Path],
-    typer.Argument(metavar="FILE", help="Payments as CSV, Parquet or JSON Lines.", show_default=False),
+    typer.Argument(metavar="FILE", help="Files, folders, globs, or - for stdin.", show_default=False),
 ]
 Output = Annotated[
     Path,
@@ -47,6 +47,7 @@ _OPTIONS: dict[str, tuple[object, str, str]] = {
     "rates": (Path | None, "FILE", "Exchange rates to convert with: currency, rate and optionally date."),
     "labels": (Path | None, "FILE", "Frauds by id, optionally with label and time. All others become 0."),
     "label_delay": (str | None, "DURATION", "When a fraud with no label_time became known, such as 7d."),
+    "skip_bad_rows": (Path | None, "FILE", "Go on without unreadable rows, and list them here with reasons."),
 }
 
 

@@ -18,6 +18,7 @@ from payweir.payments.cards import mask_cards
 from payweir.payments.csv_cells import tidied
 from payweir.payments.csv_header import Header, find_header, holds_anything
 from payweir.payments.tables import Needed, Places, Table, Wanted, refusal, selection
+from payweir.payments.unpacking import File
 
 log = logging.getLogger(__name__)
 
@@ -33,41 +34,39 @@ _MARKS = {
 }
 
 
-def encoding_of(path: Path, chosen: str | None) -> str:
+def encoding_of(file: File, chosen: str | None) -> str:
     """Return the encoding that a byte-order mark states, else the chosen one, else UTF-8."""
-    with path.open("rb") as file:
-        start = file.read(4)
-    stated = next((name for mark, name in _MARKS.items() if start.startswith(mark)), None)
+    stated = next((name for mark, name in _MARKS.items() if file.head.startswith(mark)), None)
     return stated or codecs.lookup(chosen or "utf-8").name
 
 
 @contextmanager
-def open_text(path: Path, encoding: str) -> Iterator[TextIO]:
+def open_text(file: File, encoding: str) -> Iterator[TextIO]:
     """Open a text file, leaving its line ends as they are."""
     try:
-        with path.open(encoding=encoding, newline="") as file:
-            yield file
+        with io.TextIOWrapper(file.open(), encoding, newline="") as text:
+            yield text
     except UnicodeError:
         raise refusal(
-            f"{path} is not {encoding.removesuffix('-sig')} text. Name its encoding with --encoding, "
+            f"{file.name} is not {encoding.removesuffix('-sig')} text. Name its encoding with --encoding, "
             "such as cp1252 for a file from Windows in Western Europe or the Americas."
         ) from None
 
 
-def open_csv(path: Path, encoding: str | None, needed: Needed) -> Table:
+def open_csv(file: File, encoding: str | None, needed: Needed) -> Table:
     """Find a CSV file's header."""
-    encoding = encoding_of(path, encoding)
-    with open_text(path, encoding) as file:
-        head = list(islice(file, _HEAD_LINES))
+    encoding = encoding_of(file, encoding)
+    with open_text(file, encoding) as text:
+        head = list(islice(text, _HEAD_LINES))
     header = find_header(head, needed)
     if header is None:
-        raise refusal(f"{path} is empty: it has no header and no rows.")
+        raise refusal(f"{file.name} is empty: it has no header and no rows.")
     regular = encoding.startswith("utf-8") and not header.spaced and not any(x.endswith("\r") for x in head)
-    names = header.names(str(path))
+    names = header.names(file.name)
     return Table(
-        str(path),
+        file.name,
         names,
-        _CsvFile(path, encoding, header, names, regular).load,
+        _CsvFile(file, encoding, header, names, regular).load,
         unnamed=[name for name, cell in zip(names, header.cells, strict=True) if not cell.strip()],
         is_text=True,
         commas_likely=header.separator != ",",
@@ -80,7 +79,7 @@ def _is_empty(index: int) -> pl.Expr:
 
 @dataclass(frozen=True)
 class _CsvFile:
-    path: Path
+    file: File
     encoding: str
     header: Header
     names: list[str]
@@ -89,9 +88,13 @@ class _CsvFile:
 
     def load(self, wanted: Wanted) -> tuple[dict[str, pl.Series], Places]:
         try:
-            frame = self._collect(self.path if self.regular else self._rewritten(), wanted)
+            frame = (
+                self._collect(self.file.whole(), self.header.lines, wanted)
+                if self.regular
+                else self._collect(self._rewritten(), 0, wanted)
+            )
         except pl.exceptions.PolarsError:
-            frame = self._collect(self._rewritten(), wanted)
+            frame = self._collect(self._rewritten(), 0, wanted)
         *columns, blank = frame.get_columns()
         del frame
         offsets = (~blank).arg_true() if blank.any() else None
@@ -100,16 +103,16 @@ class _CsvFile:
         while columns:  # one at a time, so that no more than one is held twice
             column = columns.pop(0)
             cells[column.name] = tidied(column if offsets is None else column.gather(offsets))
-        return cells, Places(str(self.path), self.header.lines + 1, offsets)
+        return cells, Places(self.file.name, self.header.lines + 1, offsets)
 
-    def _collect(self, source: Path | bytes, wanted: Wanted) -> pl.DataFrame:
+    def _collect(self, source: Path | bytes, skip_lines: int, wanted: Wanted) -> pl.DataFrame:
         """Load the wanted columns, and last a flag for the rows that hold nothing."""
         schema = dict.fromkeys(self.names, pl.String)
         rows = pl.scan_csv(
             source,
             separator=self.header.separator,
             has_header=False,
-            skip_lines=self.header.lines if isinstance(source, Path) else 0,
+            skip_lines=skip_lines,
             raise_if_empty=False,
             schema=schema,
             missing_columns="insert",
@@ -129,7 +132,7 @@ class _CsvFile:
         for number, row in self._rows():
             if len(row) > width and holds_anything(row):
                 raise refusal(
-                    f"{self.path}, row {number} has {len(row)} cells, but the header has {width}. "
+                    f"{self.file.name}, row {number} has {len(row)} cells, but the header has {width}. "
                     f"Put double quotes around any value that holds a {self.header.separator!r}."
                 )
             writer.writerow(row[:width])
@@ -138,7 +141,7 @@ class _CsvFile:
     def _warn_of_short_rows(self, filled_rows: int) -> None:
         """Polars pads a short row in silence, though it may have lost a cell or been cut off."""
         width, separators = len(self.header.cells), 0
-        with self.path.open("rb") as file:
+        with self.file.open() as file:
             while block := file.read(_BLOCK_BYTES):
                 separators += int(
                     np.count_nonzero(np.frombuffer(block, np.uint8) == ord(self.header.separator))
@@ -148,7 +151,7 @@ class _CsvFile:
         for number, row in self._rows():
             if len(row) < width and holds_anything(row):
                 note = (
-                    f"{self.path}, row {number} has {len(row)} cells, but the header has {width}. "
+                    f"{self.file.name}, row {number} has {len(row)} cells, but the header has {width}. "
                     "In short rows, the last columns are read as empty."
                 )
                 log.warning(mask_cards(note))
@@ -156,7 +159,7 @@ class _CsvFile:
 
     def _rows(self) -> Iterator[tuple[int, list[str]]]:
         number = self.header.lines
-        with open_text(self.path, self.encoding) as file:
+        with open_text(self.file, self.encoding) as file:
             lines = islice(file, self.header.lines, None)
             try:
                 for row in csv.reader(
@@ -166,6 +169,6 @@ class _CsvFile:
                     yield number, row
             except csv.Error as error:
                 raise refusal(
-                    f"{self.path}, row {number + 1} has a double quote out of place ({error}). "
+                    f"{self.file.name}, row {number + 1} has a double quote out of place ({error}). "
                     'Close each quoted value, and write a quote inside one as "".'
                 ) from None

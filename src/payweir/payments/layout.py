@@ -9,7 +9,7 @@ import msgspec
 from payweir.errors import InputError
 from payweir.payments.clock import Clock
 from payweir.payments.durations import parse_duration
-from payweir.payments.tables import Source
+from payweir.payments.tables import FilePath, Source
 
 Kind = Literal["number", "text"]
 
@@ -28,6 +28,7 @@ class ReadOptions(TypedDict, total=False):
     rates: Source | None
     labels: Source | None
     label_delay: str | None
+    skip_bad_rows: FilePath | None
 
 
 class Rates(msgspec.Struct, frozen=True):

@@ -15,6 +15,7 @@ from payweir.payments.layout import Layout, ReadOptions
 from payweir.payments.matching import Match, Request, listed, match_columns
 from payweir.payments.rates import read_rates
 from payweir.payments.roles import ROLES
+from payweir.payments.skipping import Skipped
 from payweir.payments.sources import open_tables
 from payweir.payments.stacking import stack
 from payweir.payments.table_reader import TableReader
@@ -70,6 +71,7 @@ def read_payments(
     request = Request.of(options.get("col") or {}, options.get("use") or (), options.get("entity") or ())
     layout = _with_options(layout or Layout(), options)
     labels = options.get("labels")
+    skipped = None if (aside := options.get("skip_bad_rows")) is None else Skipped(aside)
     reader = TableReader(layout, only, compact=compact, own_labels=labels is None)
     tables = open_tables(source, encoding=layout.encoding, needed=request.needed(layout))
     matches = [match_columns(table, layout, request) for table in tables]
@@ -79,6 +81,8 @@ def read_payments(
         raise refusal(f"--labels needs ids to match, and {tables[0].name} has none. Name them: --col id=NAME")
 
     payments = stack([reader.read(table, match) for table, match in zip(tables, matches, strict=True)])
+    if skipped is not None:
+        skipped.write(kept=len(payments))
     layout = reader.resolved(matches)
     relabelled = None
     if labels is not None and (reader.wants("label") or reader.wants("label_time")):

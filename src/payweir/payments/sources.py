@@ -1,9 +1,7 @@
-"""Opening files and frames. A new file format is one more entry in `OPENERS`."""
+"""Opening files and frames."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -12,8 +10,10 @@ import polars as pl
 from payweir.errors import InputError
 from payweir.payments.cells import CellError
 from payweir.payments.csv_files import encoding_of, open_csv, open_text
+from payweir.payments.files import files_of
 from payweir.payments.tables import ArrowFrame, Needed, Places, Source, Table, Wanted, refusal, selection
 from payweir.payments.text import to_text
+from payweir.payments.unpacking import File
 
 _FRAME = "the frame"
 
@@ -37,20 +37,16 @@ def _scanned(name: str, kind: str, rows: pl.LazyFrame) -> Table:
     return Table(name, schema.names(), load)
 
 
-def _open_parquet(path: Path, _encoding: str | None, _needed: Needed) -> Table:
-    return _scanned(str(path), "Parquet", pl.scan_parquet(path, glob=False, hive_partitioning=False))
-
-
-def _open_json_lines(path: Path, encoding: str | None, _needed: Needed) -> Table:
-    with open_text(path, encoding_of(path, encoding)) as file:
-        lines = file.read().encode()
+def _open_json_lines(file: File, encoding: str | None) -> Table:
+    with open_text(file, encoding_of(file, encoding)) as text:
+        lines = text.read().encode()
     try:
-        return _scanned(str(path), "JSON Lines", pl.scan_ndjson(lines, infer_schema_length=None))
+        return _scanned(file.name, "JSON Lines", pl.scan_ndjson(lines, infer_schema_length=None))
     except InputError:
         for number, line in enumerate(lines.splitlines(), start=1):
             if line.strip() and not _is_json_object(line):
                 raise refusal(
-                    f"{path}, line {number} is not a JSON object. Write one payment a line."
+                    f"{file.name}, line {number} is not a JSON object. Write one payment a line."
                 ) from None
         raise
 
@@ -62,22 +58,15 @@ def _is_json_object(line: bytes) -> bool:
         return False
 
 
-OPENERS: dict[str, Callable[[Path, str | None, Needed], Table]] = {
-    **dict.fromkeys([".csv", ".tsv", ".psv", ".txt", ".dat", ""], open_csv),
-    **dict.fromkeys([".parquet", ".pq"], _open_parquet),
-    **dict.fromkeys([".jsonl", ".ndjson"], _open_json_lines),
-}
-
-
-def _open_file(path: Path, encoding: str | None, needed: Needed) -> Table:
-    if not path.is_file():
-        found = "is not a file. Name the files themselves" if path.exists() else "does not exist"
-        raise refusal(f"{path} {found}.")
-    if not os.access(path, os.R_OK):
-        raise refusal(f"{path} cannot be opened: permission is denied.")
-    if path.suffix.lower() not in OPENERS:
-        raise refusal(f"{path}: {path.suffix} files cannot be read. Save it as .csv, .parquet or .jsonl.")
-    return OPENERS[path.suffix.lower()](path, encoding, needed)
+def open_file(file: File, encoding: str | None, needed: Needed) -> Table:
+    """Open a file as the kind of table that its first bytes show it to be."""
+    if file.head.startswith(b"PAR1"):
+        return _scanned(
+            file.name, "Parquet", pl.scan_parquet(file.whole(), glob=False, hive_partitioning=False)
+        )
+    if file.head.decode(encoding_of(file, encoding), "replace").lstrip().startswith("{"):
+        return _open_json_lines(file, encoding)
+    return open_csv(file, encoding, needed)
 
 
 def _in_memory(columns: Sequence[str], get: Callable[[str], pl.Series]) -> Table:
@@ -132,15 +121,4 @@ def open_tables(source: Source, *, encoding: str | None, needed: Needed) -> list
     if isinstance(source, ArrowFrame):
         with _reading(_FRAME, "a table"):
             return open_tables(pl.DataFrame(source), encoding=encoding, needed=needed)
-    files: Sequence[Any] = source if isinstance(source, list | tuple) else [source]
-    if not files or not all(isinstance(file, str | os.PathLike) for file in files):
-        raise refusal(
-            "Give a path, a list of paths, or a pandas, Polars or Arrow frame, "
-            f"not {'this' if files else 'an empty'} {type(source).__name__}."
-        )
-    paths: dict[Path, Path] = {}
-    for path in (Path(file).expanduser() for file in files):
-        if path.resolve() in paths:
-            raise refusal(f"{path} is named twice, which would count its rows twice.")
-        paths[path.resolve()] = path
-    return [_open_file(path, encoding, needed) for path in paths.values()]
+    return [open_file(file, encoding, needed) for file in files_of(source)]
