@@ -16,8 +16,8 @@ def traffics(judged, foreign):
     return dict(zip(TABLES, map(Traffic, (retail, foreign, bare)), strict=True))
 
 
-def attack(traffic, name, seed=0):
-    return draw_attacks(traffic, 300, phases=[Phase(0, {name: 1})], seed=seed)
+def attack(traffic, name, seed=0, wide=False):
+    return draw_attacks(traffic, 300, phases=[Phase(0, {name: 1})], seed=seed, wide=wide)
 
 
 @pytest.fixture(scope="module", params=sorted(SCENARIOS))
@@ -25,9 +25,14 @@ def name(request):
     return request.param
 
 
+@pytest.fixture(scope="module", params=[False, True], ids=["as written", "wide"])
+def wide(request):
+    return request.param
+
+
 @pytest.fixture(scope="module")
-def attacks(traffics, name):
-    return {table: attack(traffic, name) for table, traffic in traffics.items()}
+def attacks(traffics, name, wide):
+    return {table: attack(traffic, name, wide=wide) for table, traffic in traffics.items()}
 
 
 @pytest.mark.parametrize("table", TABLES)
@@ -64,7 +69,8 @@ def test_it_keeps_the_tables_precision(attacks):
 
 def test_its_amounts_follow_the_currency(attacks):
     median = dict(attacks["foreign"].group_by("currency").agg(pl.median("amount")).iter_rows())
-    assert 40 < median["JPY"] / median["EUR"] < 300
+    # A euro is 150 yen, and the largest bills in euros are those of a few rich payers.
+    assert 20 < median["JPY"] / median["EUR"] < 300
 
 
 def test_known_payers_and_shops_keep_their_own_facts(attacks, traffics):
@@ -83,6 +89,13 @@ def test_nobody_pays_or_is_paid_before_their_account_opens(attacks):
     assert ((rows["time"] >= rows["payer_since"]) & (rows["time"] >= rows["payee_since"])).all()
 
 
-def test_the_seed_fixes_it(attacks, traffics, name):
-    assert_frame_equal(attack(traffics["foreign"], name), attacks["foreign"], check_exact=True)
-    assert not attack(traffics["foreign"], name, seed=1).equals(attacks["foreign"])
+def test_the_seed_fixes_it(attacks, traffics, name, wide):
+    assert_frame_equal(attack(traffics["foreign"], name, wide=wide), attacks["foreign"], check_exact=True)
+    assert not attack(traffics["foreign"], name, seed=1, wide=wide).equals(attacks["foreign"])
+
+
+def test_played_widely_it_fits_into_an_hour(foreign, name):
+    hour = foreign.with_columns(pl.col("time").min() + pl.duration(milliseconds=pl.int_range(pl.len()) * 600))
+    rows = attack(Traffic(hour), name, wide=True)
+    assert rows.height == 300
+    assert rows["time"].is_between(hour["time"].min(), hour["time"].max()).all()

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from payweir.errors import InputError
-from payweir.worlds import SCENARIOS, Phase, Scenario, Traffic, draw_attacks
+from payweir.worlds import SCENARIOS, Phase, Scenario, Traffic, draw_attacks, lay_over
 from payweir.worlds.clock import DAY, HOUR
 
 ANYONE = pl.lit(True)
@@ -63,9 +63,30 @@ def test_a_payee_who_also_pays_is_not_a_shop(foreign, rng):
     assert set(mules["channel"]) == {"sepa"}
 
 
-def test_a_table_without_usable_payers_is_refused(foreign):
-    with pytest.raises(InputError, match="'payer' column"):
-        Traffic(foreign.drop("payer"))
+def test_banks_stand_in_for_missing_payers(foreign):
+    table = foreign.rename({"payer": "sender_bank", "payee": "receiver_bank"}).sort("time")
+    rows = draw_attacks(Traffic(table), 60, phases=[Phase(0, {"cycle": 1})])
+    merged, places = lay_over(table, rows, seed=0)
+    assert merged["time"].is_sorted()
+    assert merged[places].equals(rows.select(table.columns))
+    assert {*rows["sender_bank"], *rows["receiver_bank"]} <= set(table["sender_bank"])
+
+
+def test_a_payee_keeps_its_bank(foreign):
+    bank = pl.col("payer", "payee").str.tail(1)
+    table = foreign.hstack(foreign.select(bank).rename({"payer": "sender_bank", "payee": "receiver_bank"}))
+    rows = draw_attacks(Traffic(table), 600, wide=True).filter(~pl.col("payee").str.contains("simulated"))
+    assert (rows["payee"].str.tail(1) == rows["receiver_bank"]).all()
+
+
+def test_invented_accounts_borrow_no_real_entity(foreign):
+    table = foreign.with_columns(address="net " + pl.col("payer"))
+    phases = [Phase(0, {"synthetic_identity": 1})]
+    rows = draw_attacks(Traffic(table, entities=["address"]), 100, phases=phases)
+    assert set(rows["address"]).isdisjoint(table["address"])
+
+
+def test_a_table_with_nothing_to_imitate_is_refused(foreign):
     with pytest.raises(InputError, match="there are none"):
         Traffic(foreign.clear())
 
@@ -82,7 +103,7 @@ def test_a_new_scenario_needs_only_a_class_and_a_name(foreign, monkeypatch):
             return stage.purchases(event, time, victims, shops, 20 * victims.usual)
 
     monkeypatch.setitem(SCENARIOS, "splurge", Splurge())
-    rows = draw_attacks(Traffic(foreign), 90).filter(scenario="splurge")
+    rows = draw_attacks(Traffic(foreign), 10 * len(SCENARIOS)).filter(scenario="splurge")
     assert rows.height == 10
     assert rows["amount"].min() > 250
 
@@ -91,6 +112,6 @@ def test_a_new_scenario_needs_only_a_class_and_a_name(foreign, monkeypatch):
 def test_attacks_can_be_laid_over_other_peoples_data(shared, file):
     table = pl.scan_parquet(shared / "data" / f"{file}.parquet").head(30_000).collect()
     table = table.drop("scenario", strict=False)
-    rows = draw_attacks(Traffic(table), 400)
-    assert rows["scenario"].value_counts()["count"].to_list() == [50] * 8
+    rows = draw_attacks(Traffic(table), 50 * len(SCENARIOS), wide=True)
+    assert rows["scenario"].value_counts()["count"].to_list() == [50] * len(SCENARIOS)
     assert rows.drop("scenario", "event").schema == table.schema

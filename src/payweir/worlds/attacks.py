@@ -12,11 +12,12 @@ from payweir.errors import InputError
 from payweir.worlds.chance import apportion, stream
 from payweir.worlds.clock import DAY, timestamps
 from payweir.worlds.disguise import conform, disguise
-from payweir.worlds.drift import Phase, check_schedule, steady
+from payweir.worlds.drift import Phase, check_schedule
 from payweir.worlds.newcomers import Newcomers
-from payweir.worlds.scenarios import SCENARIOS
+from payweir.worlds.scenarios import SCENARIOS, scenario_names
 from payweir.worlds.stage import Stage
 from payweir.worlds.traffic import Traffic
+from payweir.worlds.variation import varied
 
 _MOST_BATCHES = 8
 
@@ -30,13 +31,15 @@ def draw_attacks(
     period: tuple[float, float] | None = None,
     newcomers: Newcomers | None = None,
     paper: bool = False,
+    wide: bool = False,
 ) -> pl.DataFrame:
     """Exactly `payments` fraudulent payments, in the traffic's columns and `scenario` and `event`.
 
-    Each phase gets a share of them equal to its share of the traffic. `period`, in seconds since 1970,
-    is by default the traffic's own.
+    Each phase gets a share of them equal to its share of the traffic; by default there is one, of every
+    scenario. `period`, in seconds since 1970, is by default the traffic's own. `wide` varies each event's
+    stakes, pace, shops and device beyond what its scenario draws.
     """
-    phases = steady() if phases is None else phases
+    phases = [Phase(0, dict.fromkeys(scenario_names(), 1.0))] if phases is None else phases
     check_schedule(phases)
     start, end = period or traffic.period()
     bounds = [*(start + round(phase.start * (end - start)) for phase in phases), end]
@@ -58,6 +61,7 @@ def draw_attacks(
                     newcomers=newcomers,
                     closed=closures(attacks)["payer"].cast(pl.String),
                     paper=paper,
+                    wide=wide,
                 )
                 # The paper lets an event run on into the next phase.
                 rows = _fill(name, stage, share, within=(start, end) if paper else (stage.start, stage.end))
@@ -83,7 +87,8 @@ def _fill(name: str, stage: Stage, budget: int, *, within: tuple[float, float]) 
     for _ in range(_MOST_BATCHES):
         rows_per_event = max(found, 1) / played if played else scenario.rows_per_event
         events = math.ceil(1.4 * (budget - found) / max(rows_per_event, 0.1)) + 4
-        rows = disguise(scenario.play(stage, events), stage).filter(on_stage)
+        rows = scenario.play(stage, events)
+        rows = disguise(varied(rows, stage) if stage.wide else rows, stage).filter(on_stage)
         batches.append(rows.with_columns(scenario=pl.lit(name), event=pl.col("event") + played))
         played, found = played + events, found + rows.height
         if found >= budget:

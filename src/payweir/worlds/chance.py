@@ -23,6 +23,11 @@ def weighted(rng: Stream, weights: Sequence[float] | Floats, count: int) -> Inte
     return np.searchsorted(bounds / bounds[-1], rng.random(count), side="right")
 
 
+def log_uniform(rng: Stream, low: float, high: float, count: int) -> Floats:
+    """Draws of which each order of magnitude gets the same share."""
+    return np.exp(rng.uniform(np.log(low), np.log(high), count))
+
+
 def apportion(total: int, weights: Sequence[float]) -> list[int]:
     """Split `total` by weight into whole parts; the largest remainders get what is left over.
 

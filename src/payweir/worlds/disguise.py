@@ -7,7 +7,7 @@ from payweir.worlds.chance import Floats, Stream
 from payweir.worlds.stage import Stage
 
 _STEPS_IN_CENTS = np.array([500_000, 100_000, 50_000, 10_000, 5_000, 1_000, 500, 100, 1])
-_UNKNOWN = ("id", "label", "label_time")
+_UNKNOWN = ("id", "uetr", "label", "label_time")
 
 
 def disguise(rows: pl.DataFrame, stage: Stage) -> pl.DataFrame:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from payweir.errors import InputError
-from payweir.worlds.scenarios import SCENARIOS
+from payweir.worlds.scenarios import RETAIL_SCENARIOS, scenario_named
 
 SWITCH = "0:card_testing,account_takeover,velocity_abuse;0.6:bust_out,synthetic_identity,mule_network"
 """The paper's change of tactics: three scenarios give way to three others."""
@@ -21,8 +21,7 @@ class Phase:
 
     def __post_init__(self) -> None:
         for name, weight in self.weights.items():
-            if name not in SCENARIOS:
-                raise InputError(f"Unknown scenario {name!r}. Choose from: {', '.join(sorted(SCENARIOS))}.")
+            scenario_named(name)
             if not 0 <= weight < math.inf:
                 raise InputError(f"The weight of {name} must be 0 or more, not {weight}.")
         if not any(self.weights.values()):
@@ -30,12 +29,12 @@ class Phase:
 
 
 def steady(ring_share: float | None = None) -> tuple[Phase, ...]:
-    """One phase of every scenario: in equal parts, or with `ring_share` of the fraud going to rings."""
+    """One phase of the paper's eight: in equal parts, or with `ring_share` of the fraud going to rings."""
     if ring_share is None:
-        return (Phase(0, dict.fromkeys(SCENARIOS, 1.0)),)
-    rings = sum(scenario.ring for scenario in SCENARIOS.values())
-    weight = {True: ring_share / rings, False: (1 - ring_share) / (len(SCENARIOS) - rings)}
-    return (Phase(0, {name: weight[scenario.ring] for name, scenario in SCENARIOS.items()}),)
+        return (Phase(0, dict.fromkeys(RETAIL_SCENARIOS, 1.0)),)
+    rings = sum(scenario.ring for scenario in RETAIL_SCENARIOS.values())
+    weight = {True: ring_share / rings, False: (1 - ring_share) / (len(RETAIL_SCENARIOS) - rings)}
+    return (Phase(0, {name: weight[scenario.ring] for name, scenario in RETAIL_SCENARIOS.items()}),)
 
 
 def parse_schedule(text: str) -> tuple[Phase, ...]:

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from payweir.worlds.chance import Integers, Stream
+from payweir.worlds.chance import Integers, Stream, stream
 from payweir.worlds.traffic import Traffic
 
 _PLACE = "payweir_place"
@@ -40,3 +40,11 @@ def interleave(
         .with_columns(pl.col(_PLACE) * 2 + 1)
     )
     return old.merge_sorted(new.lazy(), _PLACE).drop(_PLACE), places
+
+
+def lay_over(payments: pl.DataFrame, attacks: pl.DataFrame, seed: int) -> tuple[pl.DataFrame, Integers]:
+    """Merge attacks into a table that is sorted by time. Returns it, and the row number of each attack payment."""
+    merged, places = interleave(
+        payments, attacks.select(payments.columns), dropped=np.zeros(0, np.int64), rng=stream(seed, "overlay")
+    )
+    return merged.collect(), places

@@ -46,6 +46,17 @@ class Payers:
         moved: Floats = time // DAY * DAY + (habit + rng.normal(0, HOUR, len(self))) % DAY
         return moved
 
+    def silence_at(self, time: Floats) -> Floats:
+        """For how long each has not paid by that time; 0 for one who has yet to pay."""
+        history = seconds(self.times)
+        earlier = (history[first:after] for first, after in self.span)
+        return np.array(
+            [
+                now - times[times <= now].max(initial=min(now, times[0]))
+                for now, times in zip(time, earlier, strict=True)
+            ]
+        )
+
     def device_at(self, time: Floats) -> pl.Series:
         """The device that each used nearest to that time; null for a payer who never showed one."""
         asked = pl.DataFrame({"payer": self.rows["payer"], "time": timestamps(time)}).with_row_index()

@@ -11,7 +11,7 @@ from payweir.worlds.chance import Floats, Integers, Stream, weighted
 class Shops:
     """The shops seen in some purchases.
 
-    A draw is a frame of payee, category, country and payee_since, with two facts about the category:
+    A draw is a frame of payee, category, country, payee_since and receiver_bank, with two facts about the category:
     `dearness`, its typical amount over that of all payments, and `online_share`. Where the traffic has
     none of the categories asked for, every shop stands in for them.
     """
@@ -25,7 +25,10 @@ class Shops:
         self._shops = (
             pl.concat([purchases.filter(online), purchases.filter(~online)])
             .group_by("payee", "category", maintain_order=True)
-            .agg(pl.col("country", "payee_since").first(), popularity=pl.len().cast(pl.Float64))
+            .agg(
+                pl.col("country", "payee_since", "receiver_bank").first(),
+                popularity=pl.len().cast(pl.Float64),
+            )
             .join(categories, on="category", nulls_equal=True, maintain_order="left")
         )
 
@@ -38,6 +41,11 @@ class Shops:
         shops = self._among(among)
         weights = np.ones(shops.height) if evenly else shops["popularity"].to_numpy()
         return shops[weighted(rng, weights, count)]
+
+    def draw_dear(self, rng: Stream, count: int) -> pl.DataFrame:
+        """Shops of any category, but mostly where large purchases are ordinary."""
+        appeal = self._shops["popularity"].sqrt() * self._shops["dearness"]
+        return self._shops[weighted(rng, appeal.to_numpy(), count)]
 
     def draw_each(self, rng: Stream, categories: Sequence[str], choices: Integers) -> pl.DataFrame:
         """For each choice, a shop of `categories[choice]`, by popularity."""

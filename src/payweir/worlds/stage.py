@@ -6,12 +6,15 @@ import numpy as np
 import polars as pl
 
 from payweir.worlds.chance import Flags, Floats, Integers, Stream
-from payweir.worlds.clock import coarsen, timestamps
+from payweir.worlds.clock import DAY, timestamps
 from payweir.worlds.newcomers import Newcomers
 from payweir.worlds.payers import Payers
 from payweir.worlds.traffic import HOME, Manner, Traffic
 
 _POOL_SERVES_PAYMENTS = 200_000
+_SHORTEST_PLAY = 3 * DAY
+_OTHER_SHOPS, _OWN_DEVICE, _OWN_ENTITY = 0.4, 0.15, 0.5
+_ANY = pl.lit(True)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +30,8 @@ class Stage:
     """The payers whose accounts earlier attacks have closed."""
     paper: bool = False
     """Whether to keep the give-aways of the retail benchmark's paper."""
+    wide: bool = False
+    """Whether some events stray from their scenario's shops and devices, and all fit a short stage."""
 
     def starts(self, events: int, *, lasting: float, margin: float) -> Floats:
         """When events begin. Some are under way as the stage opens, so that fraud is level throughout.
@@ -35,7 +40,7 @@ class Stage:
         """
         if self.paper:
             return self.rng.uniform(self.start, max(self.start, self.end - margin), events)
-        return self.rng.uniform(self.start - lasting, self.end, events)
+        return self.rng.uniform(self.start - lasting, self.start + self._length, events)
 
     def repeat(self, count: int, fewest: int, most: int) -> Integers:
         """Each number below `count`, in order, between `fewest` and `most` times: the owners of new rows."""
@@ -54,18 +59,24 @@ class Stage:
         times: Floats = start[event] + elapsed - (elapsed - gaps)[np.searchsorted(event, event)]
         return times
 
-    def victims(self, count: int, *, apart: Integers | None = None, older_than: float = 0) -> Payers:
-        """Payers whose accounts were open before the stage; different ones where `apart` is equal."""
+    def victims(
+        self, count: int, *, apart: Integers | None = None, older_than: float = 0, paid: pl.Expr = _ANY
+    ) -> Payers:
+        """Payers whose accounts were open before the stage; different ones where `apart` is equal.
+
+        Each comes with a real payment, which `paid` holds for.
+        """
         opened = pl.col("payer_since").dt.epoch("s") <= self.start - older_than
-        wanted = opened.fill_null(True) & ~pl.col("payer").is_in(self.closed.implode())
+        wanted = paid & opened.fill_null(True) & ~pl.col("payer").is_in(self.closed.implode())
         return self.traffic.draw_payers(self.rng, count, wanted=wanted, apart=apart)
 
     def new_accounts(self, opened: Floats, *, role: str) -> Payers:
         """New domestic accounts, each with the segment, spending and hours of some real payer."""
         domestic = HOME.eq_missing(self.traffic.domestic)
         models = self.traffic.draw_payers(self.rng, len(opened), wanted=domestic)
-        rows = models.rows.with_columns(
-            payer=self.newcomers.ids("account", len(opened)), payer_since=self._like("payer_since", opened)
+        ids = self.newcomers.ids("account", len(opened))
+        rows = self._bringing(models.rows, ids, np.ones(len(ids), np.bool_)).with_columns(
+            payer=ids, payer_since=self._like("payer_since", opened)
         )
         self.newcomers.accounts.append(
             rows.select(
@@ -79,6 +90,7 @@ class Stage:
         shops = like.with_columns(
             payee=self.newcomers.ids("merchant", len(opened)),
             payee_since=self._like("payee_since", opened),
+            popularity=0.0,
             country=pl.coalesce(pl.lit(self.traffic.domestic, pl.String), "country"),
         )
         self.newcomers.merchants.append(
@@ -114,13 +126,16 @@ class Stage:
         As honest ones do, they carry the shop's country if online and the payer's otherwise. The paper
         gives the payer's to online ones too, if `from_home`.
         """
+        if self.wide:
+            shops = self._strayed(event, shops)
         online = np.broadcast_to(online, len(event))
         both = pl.concat([self._examples(manner, len(event)) for manner in ("in_person", "online")])
         examples = both[np.arange(len(event)) + len(event) * online]
         rows = self._payments(event, time, payers, amount, examples, device)
         at_shop = pl.Series(online & (not (from_home and self.paper)))
         country = shops["country"].zip_with(at_shop, rows["country"])
-        return rows.with_columns(*shops.select("payee", "category", "payee_since"), country=country)
+        facts = shops.select("payee", "category", "payee_since", "receiver_bank")
+        return rows.with_columns(*facts, country=country)
 
     def transfers(
         self,
@@ -134,11 +149,38 @@ class Stage:
     ) -> pl.DataFrame:
         """Payments to other accounts, on the payers' own devices unless `device` is given."""
         rows = self._payments(event, time, payers, amount, self._examples("transfer", len(event)), device)
-        return rows.with_columns(payee=payees.rows["payer"], payee_since=payees.rows["payer_since"])
+        facts = payees.rows.select(payee="payer", payee_since="payer_since", receiver_bank="sender_bank")
+        return rows.with_columns(*facts)
+
+    @property
+    def _length(self) -> float:
+        """For how long scenarios play. If the stage is shorter than that, their times are squeezed onto it."""
+        return max(self.end - self.start, _SHORTEST_PLAY * self.wide)
 
     def _like(self, column: str, moments: Floats) -> pl.Series:
-        """Timestamps that are no finer than those in the traffic's column."""
-        return coarsen(timestamps(moments), like=self.traffic.sample[column].head(1000))
+        """A scenario's moments, as values of the traffic's column."""
+        squeezed = self.start + (moments - self.start) * ((self.end - self.start) / self._length)
+        return self.traffic.as_coarse(
+            timestamps(np.minimum(moments, squeezed) if self.wide else moments), column
+        )
+
+    def _some_events(self, event: Integers, share: float) -> Flags:
+        return (self.rng.random(int(event.max(initial=0)) + 1) < share)[event]
+
+    def _strayed(self, event: Integers, shops: pl.DataFrame) -> pl.DataFrame:
+        """In some events, a dear shop of any trade takes the place of each real one."""
+        visit = pl.DataFrame({"event": event, "payee": shops["payee"].fill_null("")})
+        first = visit.with_row_index().select(pl.first("index").over("event", "payee")).to_series().to_numpy()
+        strays = self._some_events(event, _OTHER_SHOPS) & (shops["popularity"].to_numpy() > 0)
+        both = pl.concat([shops, self.traffic.shops.draw_dear(self.rng, len(event))])
+        return both[np.where(strays, len(event) + first, np.arange(len(event)))]
+
+    def _bringing(self, rows: pl.DataFrame, values: pl.Series, where: Flags) -> pl.DataFrame:
+        """Put the attacker's own values in the entity columns."""
+        return rows.with_columns(
+            pl.when(pl.Series(where) & pl.col(name).is_not_null()).then(values).otherwise(name).alias(name)
+            for name in self.traffic.entities
+        )
 
     def _examples(self, manner: Manner, count: int) -> pl.DataFrame:
         examples = self.traffic.examples[manner].select("category", "channel", "device")
@@ -153,9 +195,16 @@ class Stage:
         examples: pl.DataFrame,
         device: pl.Series | None,
     ) -> pl.DataFrame:
+        rows = payers.rows
         if device is None:
             device = self._own_devices(payers, time)
-        return payers.rows.with_columns(
+        else:
+            if self.traffic.entities:  # an address changes with the thief, and a card does not
+                rows = self._bringing(rows, device, ~self._some_events(event, _OWN_ENTITY))
+            if self.wide:  # as by remote control
+                own = pl.Series(self._some_events(event, _OWN_DEVICE))
+                device = self._own_devices(payers, time).zip_with(own, device)
+        return rows.with_columns(
             *examples.select("category", "channel", "manner"),
             event=pl.Series(event),
             time=self._like("time", time),

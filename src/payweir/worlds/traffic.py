@@ -1,7 +1,7 @@
 """What an attacker can learn from a payment table. Scenarios see traffic only through this view."""
 
-from collections.abc import Callable, Iterable
-from functools import cache
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, cached_property
 from typing import Literal
 
 import numpy as np
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from payweir.errors import InputError
 from payweir.payments import MERCHANT_PREFIX
 from payweir.worlds.chance import Floats, Integers, Stream
-from payweir.worlds.clock import TIMESTAMP, seconds
+from payweir.worlds.clock import TIMESTAMP, coarsen, seconds
 from payweir.worlds.payers import Payers
 from payweir.worlds.shops import Shops
 from payweir.worlds.threads import on_threads
@@ -21,7 +21,10 @@ Manner = Literal["online", "in_person", "transfer"]
 HOME = pl.coalesce("payer_country", "country")
 """A payer's country, as far as a row tells."""
 
-_TEXT = ("payer", "payee", "device", "currency", "category", "channel", "country", "payer_country", "segment")
+_TEXT = (
+    *("payer", "payee", "device", "currency", "category", "channel", "country", "payer_country", "segment"),
+    *("sender_bank", "receiver_bank"),
+)
 _TIMES = ("time", "payer_since", "payee_since")
 _TYPES = dict.fromkeys(_TEXT, pl.String()) | dict.fromkeys(_TIMES, TIMESTAMP)
 _SAMPLE_ROWS, _SPARSEST = 100_000, 100
@@ -36,26 +39,34 @@ _SIZE = (pl.col("amount").log() * 1000).round().cast(pl.Int64)
 
 
 class Traffic:
-    """A view of any payment table that has `time`, `amount` and `payer`.
+    """A view of any payment table, whatever its columns.
 
     Refunds, payments that were not approved and known frauds teach it nothing. Payers are profiled
     from all their payments, when drawn; everything else comes from an even sample of the table.
     """
 
     def __init__(
-        self, payments: pl.DataFrame, *, expand: Callable[[pl.DataFrame], pl.DataFrame] = lambda rows: rows
+        self,
+        payments: pl.DataFrame,
+        *,
+        entities: Sequence[str] = (),
+        expand: Callable[[pl.DataFrame], pl.DataFrame] = lambda rows: rows,
     ) -> None:
-        """A large table may be compact, with numbers for payers, if `expand` turns its rows into payments.
+        """`entities` are further columns like `device`, which an attacker may bring along.
 
+        A large table may be compact, with numbers for payers, if `expand` turns its rows into payments.
         It must still hold each payment's time and amount, and its currency if it has one.
         """
-        self.payments, self._expand = payments, expand
+        payments = _with_payers(payments)
+        self.payments, self.entities, self._expand = payments, tuple(entities), expand
+        self._types = _TYPES | dict.fromkeys(entities, pl.String())
         self.schema = expand(payments.clear()).schema
         self._odd_rows = _odd_rows(payments)
         self._ordinary_count = payments.height - len(self._odd_rows)
         self._buckets = [*on_threads(_bucket, (part["payer"] for part in payments.iter_slices(_SLICE_ROWS)))]
         stride = np.clip(self._ordinary_count // _SAMPLE_ROWS, 1, _SPARSEST)
-        sample = self._rows(self._ordinary(np.arange(0, self._ordinary_count, stride)))
+        self._sampled = self._ordinary(np.arange(0, self._ordinary_count, stride))
+        sample = self._rows(self._sampled)
         self._typical = sample.group_by("currency").agg(typical=_SIZE.mean().round().cast(pl.Int64))
         self.sample = self._with_typical(sample).with_columns(excess=_SIZE - pl.col("typical"))
 
@@ -98,6 +109,29 @@ class Traffic:
                 break
         return self._profile(picks)
 
+    def customers_from(self, start: Floats, run: Integers) -> Payers:
+        """For each start, a payee that was paid about then; for each of its sorted `run`, its next customer."""
+        visits = self.sample.select("payee", "time", row=self._sampled).sort("payee", "time", "row")
+        visits = visits.with_row_index("place").with_columns(last=pl.max("place").over("payee"))
+        in_time = visits.sort("time", "row")
+        first = in_time[np.searchsorted(seconds(in_time["time"]), start).clip(max=len(visits) - 1)[run]]
+        turn = np.arange(len(run)) - np.searchsorted(run, run)
+        places = np.minimum(first["place"].to_numpy() + turn, first["last"].to_numpy())
+        return self._profile(visits["row"].to_numpy()[places])
+
+    @cached_property
+    def is_large(self) -> pl.Expr:
+        """Whether a row is among the largest tenth of its currency."""
+        floors = self.sample.group_by("currency").agg(pl.col("amount").quantile(0.9))
+        return pl.any_horizontal(
+            pl.col("currency").eq_missing(currency) & (pl.col("amount") >= floor)
+            for currency, floor in floors.iter_rows()
+        )
+
+    def as_coarse(self, times: pl.Series, column: str) -> pl.Series:
+        """Timestamps that are no finer than those in this column."""
+        return coarsen(times, like=self.sample[column].head(1000))
+
     def amounts(self, manner: Manner, currency: str | None) -> Floats:
         """The sorted amounts of the examples of one manner, in this currency if any are."""
         examples = self.examples[manner].select("amount", "currency")
@@ -118,7 +152,9 @@ class Traffic:
         rows, payers = self._rows(picks), self.payments["payer"][picks]
         theirs = self.rows_of(payers)
         history = self.payments[theirs].with_columns(row=theirs).filter(_is_ordinary(self.payments))
-        history = _typed(history, ("time", "currency")).select("row", "payer", "time", "amount", "currency")
+        history = _typed(history, {name: _TYPES[name] for name in ("time", "currency")}).select(
+            "row", "payer", "time", "amount", "currency"
+        )
         history = history.sort("payer", "time", "row")
         spans = history.with_row_index().group_by("payer").agg(first=pl.min("index"), last=pl.max("index"))
         spending = history.group_by("payer", "currency").agg(total=_SIZE.sum(), count=pl.len())
@@ -144,7 +180,7 @@ class Traffic:
 
     def _rows(self, numbers: Integers) -> pl.DataFrame:
         """These rows, with every column that scenarios use: in one type, and null if the table lacks it."""
-        return _typed(self._expand(self.payments[numbers]), _TYPES)
+        return _typed(self._expand(self.payments[numbers]), self._types)
 
     def _with_typical(self, rows: pl.DataFrame) -> pl.DataFrame:
         known = rows.drop("typical", strict=False).join(
@@ -158,13 +194,24 @@ class Traffic:
         return moments.min(), moments.max() + 1e-3
 
 
-def _typed(rows: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
+def _typed(rows: pl.DataFrame, types: Mapping[str, pl.DataType]) -> pl.DataFrame:
     schema = rows.schema
     return rows.with_columns(
-        (pl.col(name) if name in schema else pl.lit(None)).cast(_TYPES[name]).alias(name)
-        for name in names
-        if schema.get(name) != _TYPES[name]
+        (pl.col(name) if name in schema else pl.lit(None)).cast(dtype).alias(name)
+        for name, dtype in types.items()
+        if schema.get(name) != dtype
     )
+
+
+def _with_payers(payments: pl.DataFrame) -> pl.DataFrame:
+    """Where a table names no payers, its banks stand in; failing those, each payment has a payer of its own."""
+    named = {column.name for column in payments if column.count()}
+    if "payer" in named:
+        return payments
+    if "sender_bank" not in named:
+        return payments.with_columns(payer=pl.int_range(pl.len()).cast(pl.String))
+    payee = "receiver_bank" if "receiver_bank" in named and "payee" not in named else None
+    return payments.with_columns(payer="sender_bank", **{"payee": payee} if payee else {})
 
 
 def _is_ordinary(payments: pl.DataFrame) -> pl.Expr:
@@ -178,12 +225,9 @@ def _is_ordinary(payments: pl.DataFrame) -> pl.Expr:
 
 def _odd_rows(payments: pl.DataFrame) -> Integers:
     """The numbers of the rows that teach nothing."""
-    for name in ("time", "amount", "payer"):
-        if name not in payments.columns:
-            raise InputError(f"Attacks can only be laid over payments that have a {name!r} column.")
     rows = payments.select(_is_ordinary(payments).ne_missing(True).arg_true()).to_series()
     if len(rows) == payments.height:
-        raise InputError("Attacks need some approved, honest payments that have a payer, but there are none.")
+        raise InputError("Attacks need some approved, honest payments to imitate, but there are none.")
     return rows.cast(pl.Int64).to_numpy()
 
 

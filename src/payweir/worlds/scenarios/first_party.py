@@ -12,6 +12,7 @@ class FriendlyFraud(Scenario):
     """A customer's own online purchase, disputed later. It is meant to be all but undetectable."""
 
     rows_per_event = 1.5
+    detectable = False
 
     def play(self, stage: Stage, events: int) -> pl.DataFrame:
         rng = stage.rng

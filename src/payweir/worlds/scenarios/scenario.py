@@ -20,6 +20,8 @@ class Scenario(ABC):
     """Whether several accounts work together."""
     closes_account: ClassVar[bool] = False
     """Whether the payer makes no honest payment after the event."""
+    detectable: ClassVar[bool] = True
+    """Whether its payments differ from honest ones. Training rehearses only those that do."""
 
     @abstractmethod
     def play(self, stage: Stage, events: int) -> pl.DataFrame:

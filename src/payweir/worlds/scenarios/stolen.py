@@ -3,9 +3,12 @@
 import numpy as np
 import polars as pl
 
-from payweir.worlds.clock import DAY, HOUR, MINUTE
+from payweir.worlds.chance import log_uniform
+from payweir.worlds.clock import DAY, HOUR, MINUTE, seconds
 from payweir.worlds.scenarios.scenario import RESALE, Scenario
 from payweir.worlds.stage import Stage
+
+_CANDIDATES = 10
 
 
 class CardTesting(Scenario):
@@ -90,3 +93,43 @@ class VelocityAbuse(Scenario):
         return stage.purchases(
             event, time, victims, shops, amount, online=online, device=device, from_home=True
         )
+
+
+class DormantAccount(Scenario):
+    """An account that has been silent wakes on a strange device, and is emptied."""
+
+    rows_per_event = 5
+
+    def play(self, stage: Stage, events: int) -> pl.DataFrame:
+        rng = stage.rng
+        start = stage.starts(events, lasting=3 * DAY, margin=0)
+        candidates = stage.victims(events * _CANDIDATES)
+        silence = candidates.silence_at(start.repeat(_CANDIDATES)).reshape(events, _CANDIDATES)
+        event = stage.repeat(events, 2, 8)
+        count = len(event)
+        victims = candidates[np.arange(events) * _CANDIDATES + silence.argmax(axis=1)][event]
+        time = stage.burst(event, start, log_uniform(rng, 30 * MINUTE, 3 * DAY, events))
+        amount = victims.usual * log_uniform(rng, 3, 20, events)[event] * rng.lognormal(0, 0.4, count)
+        device = stage.newcomers.ids("device", events)[event]
+        shops = stage.traffic.shops.draw(rng, count, RESALE)
+        return stage.purchases(event, time, victims, shops, amount, device=device)
+
+
+class CompromisedTerminal(Scenario):
+    """A shop's terminal copies the cards of a run of customers. The copies then pay in person, elsewhere."""
+
+    rows_per_event = 20
+    ring = True
+
+    def play(self, stage: Stage, events: int) -> pl.DataFrame:
+        rng = stage.rng
+        cards = stage.repeat(events, 3, 8)
+        copied = stage.traffic.customers_from(stage.starts(events, lasting=10 * DAY, margin=0), cards)
+        card = stage.repeat(len(cards), 1, 6)
+        event, count = cards[card], len(card)
+        first_use = seconds(copied.rows["time"]) + log_uniform(rng, HOUR, 3 * DAY, len(cards))
+        time = stage.burst(card, first_use, log_uniform(rng, 2 * HOUR, 10 * DAY, events)[cards])
+        victims = copied[card]
+        amount = victims.usual * log_uniform(rng, 3, 12, events)[event] * rng.lognormal(0, 0.4, count)
+        shops = stage.traffic.shops.draw(rng, count, ())
+        return stage.purchases(event, time, victims, shops, amount, online=False)
