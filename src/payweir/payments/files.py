@@ -91,7 +91,7 @@ def _on_disk(path: Path) -> File:
         raise refusal(f"{path} cannot be opened: permission is denied.")
     if not path.is_file():  # a pipe can be read only once
         return File(str(path), partial(io.BytesIO, path.read_bytes()))
-    return File(str(path), partial(path.open, "rb"), path)
+    return File(str(path), lambda: path.open("rb"), path)
 
 
 def _standard_input() -> File:
