@@ -44,6 +44,7 @@ _OPTIONS: dict[str, tuple[object, str, str]] = {
         "MARK",
         "A point or a comma, for a column such as 1,250 that could be either.",
     ),
+    "sheet": (list[str] | None, "NAME", "A workbook's sheet, if several hold payments. Globs work."),
     "rates": (Path | None, "FILE", "Exchange rates to convert with: currency, rate and optionally date."),
     "labels": (Path | None, "FILE", "Frauds by id, optionally with label and time. All others become 0."),
     "label_delay": (str | None, "DURATION", "When a fraud with no label_time became known, such as 7d."),
@@ -74,11 +75,8 @@ def _roles(pairs: list[str]) -> dict[str, str]:
 
 
 def files_read(files: list[Path], options: ReadOptions) -> list[Path]:
-    """Every file that a command reads, and so must not write."""
-    return [
-        *files,
-        *(file for file in (options.get("labels"), options.get("rates")) if isinstance(file, Path)),
-    ]
+    """Every file that a command reads or has another use for, and so must not write."""
+    return [*files, *(value for value in options.values() if isinstance(value, Path))]
 
 
 def with_read_options(command: Callable[..., None]) -> Callable[..., None]:

@@ -1,12 +1,14 @@
 """Judging a column's values: each distinct one once, and the first bad one by its position."""
 
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any, Self, cast
 
 import polars as pl
 from polars.datatypes import DataTypeClass
 
 DataType = pl.DataType | DataTypeClass
+#: What is wrong at each position.
+Faults = dict[int, str]
 
 
 class CellError(Exception):
@@ -15,10 +17,18 @@ class CellError(Exception):
     `problem` continues a sentence that starts with the value: "is not a number. Write it like 12.5."
     """
 
-    def __init__(self, problem: str, index: int = 0) -> None:
+    def __init__(self, problem: str, index: int = 0, faults: Callable[[], Faults] | None = None) -> None:
         super().__init__(problem)
         self.problem = problem
         self.index = index
+        #: Looks for the column's further bad values too, which only skipping them needs.
+        self.faults = faults or (lambda: {index: problem})
+
+    def among(self, rows: pl.Series) -> Self:
+        """Move a fault that was found among some rows, which are at these positions, to the whole column."""
+        return type(self)(
+            self.problem, rows[self.index], lambda: {rows[at]: why for at, why in self.faults().items()}
+        )
 
     def about(self, value: object) -> str:
         """Say what is wrong with `value`."""
@@ -33,6 +43,10 @@ class CellError(Exception):
         return f"{shown!r} {self.problem}"
 
 
+class ColumnError(CellError):
+    """A value casts doubt on how the whole column is written, so skipping its row would not help."""
+
+
 def evaluate(column: pl.Series, expression: pl.Expr) -> pl.Series:
     """Work out an expression of `pl.first()` on all cores. A series' own methods use one."""
     return (
@@ -45,10 +59,10 @@ def first_true(flags: pl.Series) -> int | None:
     return flags.fill_null(False).arg_max() if flags.any() else None
 
 
-def refuse_where(flags: pl.Series, problem: str) -> None:
+def refuse_where(flags: pl.Series, problem: str, kind: type[CellError] = CellError) -> None:
     """Raise for the first row that is flagged."""
     if (index := first_true(flags)) is not None:
-        raise CellError(problem, index)
+        raise kind(problem, index, lambda: dict.fromkeys(flags.arg_true(), problem))
 
 
 def null_where(column: pl.Series, flags: pl.Series) -> pl.Series:
@@ -71,10 +85,20 @@ def on_distinct(column: pl.Series, convert: Callable[[pl.Series], pl.Series]) ->
     try:
         results = convert(values)
     except CellError as error:
-        raise CellError(error.problem, _places(column, distinct).index_of(error.index) or 0) from None
+        raise _spread(error, _places(column, distinct)) from None
     if results is values:
         return column
     return results.gather(_places(column, distinct)).alias(column.name)
+
+
+def _spread(error: CellError, places: pl.Series) -> CellError:
+    """Move the fault of a distinct value to the rows that have it."""
+
+    def faults() -> Faults:
+        bad = error.faults()
+        return {row: bad[places[row]] for row in places.is_in(list(bad)).arg_true()}
+
+    return type(error)(error.problem, places.index_of(error.index) or 0, faults)
 
 
 def _places(column: pl.Series, distinct: pl.Series) -> pl.Series:
@@ -96,8 +120,19 @@ def each(values: pl.Series, convert: Callable[[Any], object], dtype: DataType) -
         for value in values.to_list():
             results.append(convert(value))
     except CellError as error:
-        raise CellError(error.problem, len(results)) from None
+        raise type(error)(error.problem, len(results), lambda: _faults(values, convert)) from None
     return pl.Series(values.name, results, dtype=dtype)
+
+
+def _faults(values: pl.Series, convert: Callable[[Any], object]) -> Faults:
+    faults = {}
+    for index, value in enumerate(values.to_list()):
+        try:
+            convert(value)
+        except CellError as error:
+            if not isinstance(error, ColumnError):
+                faults[index] = error.problem
+    return faults
 
 
 def map_distinct(column: pl.Series, convert: Callable[[Any], object], dtype: DataType) -> pl.Series:

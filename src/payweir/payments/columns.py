@@ -101,7 +101,8 @@ class Columns:
             try:
                 return measure_column(column, mark=self._mark, commas_likely=self._table.commas_likely)
             except CellError as error:
-                raise CellError(f"{error.problem} This column is used as numbers.", error.index) from None
+                error.problem += " This column is used as numbers."
+                raise
 
     def _text(self, sources: Sequence[str], *, identifies: bool = False) -> pl.Series:
         parts = []

@@ -17,7 +17,7 @@ import polars as pl
 from payweir.payments.cards import mask_cards
 from payweir.payments.csv_cells import tidied
 from payweir.payments.csv_header import Header, find_header, holds_anything
-from payweir.payments.tables import Needed, Places, Table, Wanted, refusal, selection
+from payweir.payments.tables import Opening, Places, Table, Wanted, refusal, selection
 from payweir.payments.unpacking import File
 
 log = logging.getLogger(__name__)
@@ -53,12 +53,12 @@ def open_text(file: File, encoding: str) -> Iterator[TextIO]:
         ) from None
 
 
-def open_csv(file: File, encoding: str | None, needed: Needed) -> Table:
+def open_csv(file: File, opening: Opening) -> Table:
     """Find a CSV file's header."""
-    encoding = encoding_of(file, encoding)
+    encoding = encoding_of(file, opening.encoding)
     with open_text(file, encoding) as text:
         head = list(islice(text, _HEAD_LINES))
-    header = find_header(head, needed)
+    header = find_header(head, opening.needed)
     if header is None:
         raise refusal(f"{file.name} is empty: it has no header and no rows.")
     regular = encoding.startswith("utf-8") and not header.spaced and not any(x.endswith("\r") for x in head)
@@ -66,10 +66,11 @@ def open_csv(file: File, encoding: str | None, needed: Needed) -> Table:
     return Table(
         file.name,
         names,
-        _CsvFile(file, encoding, header, names, regular).load,
+        _CsvFile(file, opening, encoding, header, names, regular).load,
         unnamed=[name for name, cell in zip(names, header.cells, strict=True) if not cell.strip()],
         is_text=True,
         commas_likely=header.separator != ",",
+        header_rows=header.rows,
     )
 
 
@@ -80,6 +81,7 @@ def _is_empty(index: int) -> pl.Expr:
 @dataclass(frozen=True)
 class _CsvFile:
     file: File
+    opening: Opening
     encoding: str
     header: Header
     names: list[str]
@@ -103,7 +105,7 @@ class _CsvFile:
         while columns:  # one at a time, so that no more than one is held twice
             column = columns.pop(0)
             cells[column.name] = tidied(column if offsets is None else column.gather(offsets))
-        return cells, Places(self.file.name, self.header.lines + 1, offsets)
+        return cells, Places(self.file.name, self.header.rows + 1, offsets)
 
     def _collect(self, source: Path | bytes, skip_lines: int, wanted: Wanted) -> pl.DataFrame:
         """Load the wanted columns, and last a flag for the rows that hold nothing."""
@@ -131,10 +133,13 @@ class _CsvFile:
         writer = csv.writer(output, delimiter=self.header.separator)
         for number, row in self._rows():
             if len(row) > width and holds_anything(row):
-                raise refusal(
-                    f"{self.file.name}, row {number} has {len(row)} cells, but the header has {width}. "
-                    f"Put double quotes around any value that holds a {self.header.separator!r}."
+                self.opening.reject(
+                    f"{self.file.name}, row {number}",
+                    f"has {len(row)} cells, but the header has {width}. "
+                    f"Put double quotes around any value that holds a {self.header.separator!r}.",
+                    self.header.separator.join(row),
                 )
+                row.clear()
             writer.writerow(row[:width])
         return output.getvalue().encode()
 
@@ -158,7 +163,7 @@ class _CsvFile:
                 return
 
     def _rows(self) -> Iterator[tuple[int, list[str]]]:
-        number = self.header.lines
+        number = self.header.rows
         with open_text(self.file, self.encoding) as file:
             lines = islice(file, self.header.lines, None)
             try:

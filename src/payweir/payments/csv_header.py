@@ -22,6 +22,8 @@ class Header:
     separator: str
     #: How many lines come before the data, the header's own included.
     lines: int
+    #: ... and how many rows, since a quoted cell may have several lines.
+    rows: int
     #: The names as written, with an empty one for each column that only the data's separators make.
     cells: Sequence[str]
     #: A space follows each separator.
@@ -66,10 +68,14 @@ def _candidates(lines: Sequence[str]) -> Iterator[Header]:
     for separator in _SEPARATORS:
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
         try:
-            rows = [(reader.line_num, row) for row in reader if holds_anything(row)]
+            rows = [
+                (reader.line_num, at, row) for at, row in enumerate(reader, start=1) if holds_anything(row)
+            ]
         except csv.Error:
             continue
-        for place, (line, cells) in enumerate(rows):
-            data = [row for _, row in rows[place + 1 :]]
+        for place, (line, number, cells) in enumerate(rows):
+            data = [row for *_, row in rows[place + 1 :]]
             trailing = bool(data) and all(len(row) == len(cells) + 1 and not row[-1].strip() for row in data)
-            yield Header(separator, line, [*cells, *[""] * trailing], f"{separator} " in lines[line - 1])
+            yield Header(
+                separator, line, number, [*cells, *[""] * trailing], f"{separator} " in lines[line - 1]
+            )

@@ -39,12 +39,17 @@ def files_of(source: object, *, apart_from: Iterable[FilePath] = ()) -> list[Fil
 
 
 def paths_of(name: FilePath) -> list[Path]:
-    """List the files of a folder or a glob, with 2 before 10. Any other name stands for itself."""
+    """List the files of a folder or a glob, in order. Any other name stands for itself."""
     named = Path(name).expanduser()
     if named.exists() or set("*?[").isdisjoint(str(named)):
         return list(_walk(named))
-    matches = map(Path, sorted(glob.glob(str(named), recursive=True), key=_natural))  # noqa: PTH207
+    matches = map(Path, sorted(glob.glob(str(named), recursive=True), key=natural_order))  # noqa: PTH207
     return list(dict.fromkeys(path for x in matches if not is_clutter(x.name) for path in _walk(x)))
+
+
+def would_read(name: FilePath, path: Path) -> bool:
+    """Tell whether reading `name` reads `path`."""
+    return path.exists() and any(x.exists() and path.samefile(x) for x in paths_of(name))
 
 
 def _names(source: object) -> Sequence[FilePath]:
@@ -59,7 +64,8 @@ def _names(source: object) -> Sequence[FilePath]:
     return names
 
 
-def _natural(name: str) -> list[int | str]:
+def natural_order(name: str) -> list[int | str]:
+    """The key that sorts 2 before 10."""
     return [int(part) if place % 2 else part for place, part in enumerate(_DIGITS.split(name))]
 
 
@@ -68,7 +74,7 @@ def _walk(path: Path) -> Iterator[Path]:
         yield path
         return
     try:
-        entries = sorted(path.iterdir(), key=lambda entry: _natural(entry.name))
+        entries = sorted(path.iterdir(), key=lambda entry: natural_order(entry.name))
     except PermissionError:
         raise refusal(f"{path} cannot be opened: permission is denied.") from None
     for entry in entries:

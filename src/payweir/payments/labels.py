@@ -13,7 +13,7 @@ from payweir.payments.layout import Layout
 from payweir.payments.matching import Names, listed
 from payweir.payments.roles import NAMES, fold
 from payweir.payments.sources import open_tables
-from payweir.payments.tables import Source, Table, refusal
+from payweir.payments.tables import Opening, Source, Table, refusal
 from payweir.payments.times import UTC_TIME
 
 log = logging.getLogger(__name__)
@@ -44,7 +44,7 @@ def known_from_column(label_times: pl.Series, times: pl.Series, clock: Clock) ->
             pairs.to_struct(), lambda pair: known_from(pair["label"], pair["paid"], clock), pl.Int64
         )
     except CellError as error:
-        raise CellError(error.problem, early[error.index]) from None
+        raise error.among(early) from None
     return label_times.clone().scatter(early, settled.cast(UTC_TIME))
 
 
@@ -61,7 +61,7 @@ def with_labels(
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Label the payments that `source` lists, and all others 0. Also give those of `earlier` that it lists."""
     id_names = (*map(fold, layout.columns["id"][:1]), *NAMES["id"])
-    tables = open_tables(source, encoding=layout.encoding, needed=[id_names])
+    tables = open_tables(source, Opening([id_names], layout.encoding))
     paid = own = payments.select("id", "time")
     if earlier is not None:
         paid = pl.concat([own, earlier], how="vertical_relaxed").unique(

@@ -25,6 +25,7 @@ class ReadOptions(TypedDict, total=False):
     time_unit: str | None
     encoding: str | None
     decimal_mark: str | None
+    sheet: Sequence[str]
     rates: Source | None
     labels: Source | None
     label_delay: str | None

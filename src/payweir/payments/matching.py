@@ -47,8 +47,8 @@ class Request:
                     f"--col: {written!r} is not a role. Choose from: {', '.join(INPUT_ROLES)}. "
                     "Other columns are named with --use or --entity."
                 )
-            columns[role] = _names(names)
-        return cls(columns, _names(use), _names(entity))
+            columns[role] = as_names(names)
+        return cls(columns, as_names(use), as_names(entity))
 
     def needed(self, layout: Layout) -> Needed:
         """Return the names by which a header can be told from a title."""
@@ -59,7 +59,7 @@ class Request:
         ]
 
 
-def _names(names: str | Sequence[str]) -> tuple[str, ...]:
+def as_names(names: str | Sequence[str]) -> tuple[str, ...]:
     return tuple(filter(None, [names] if isinstance(names, str) else names))
 
 

@@ -8,7 +8,15 @@ from numbers import Real
 
 import polars as pl
 
-from payweir.payments.cells import CellError, each, is_coded, map_distinct, on_distinct, refuse_where
+from payweir.payments.cells import (
+    CellError,
+    ColumnError,
+    each,
+    is_coded,
+    map_distinct,
+    on_distinct,
+    refuse_where,
+)
 from payweir.payments.scalars import is_missing
 from payweir.payments.words import MISSING_WORDS, TRUTH_WORDS
 
@@ -71,7 +79,7 @@ class _Written:
         if mark in self.values:
             return self.values[mark]
         if len(set(self.values.values())) > 1:
-            raise CellError(_EITHER_MARK)
+            raise ColumnError(_EITHER_MARK)
         return next(iter(self.values.values()))
 
 
@@ -143,9 +151,9 @@ def _read_written(texts: pl.Series, mark: str | None, *, commas_likely: bool) ->
     def value(index: int) -> float | None:
         one = written[index]
         if witness is not None and one.values and mark not in one.values:
-            raise CellError(f"has another decimal mark than {texts[witness]!r}. Use one mark throughout.")
+            raise ColumnError(f"has another decimal mark than {texts[witness]!r}. Use one mark throughout.")
         if one.symbol not in (None, symbol):
-            raise CellError(
+            raise ColumnError(
                 f"is not in {symbol}, as other values are. Put currencies in a column of their own."
             )
         return one.value(mark)

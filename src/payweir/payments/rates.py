@@ -6,7 +6,7 @@ from bisect import bisect_right
 
 import polars as pl
 
-from payweir.payments.cells import CellError, first_true, refuse_where
+from payweir.payments.cells import CellError, each, refuse_where
 from payweir.payments.clock import EARLIEST_US, as_datetime
 from payweir.payments.columns import Columns
 from payweir.payments.layout import Layout, Rates
@@ -14,7 +14,7 @@ from payweir.payments.matching import Names
 from payweir.payments.numbers import AMOUNT_LIMIT
 from payweir.payments.roles import NAMES
 from payweir.payments.sources import open_tables
-from payweir.payments.tables import Source, Table, refusal
+from payweir.payments.tables import Opening, Source, Table, refusal
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +27,7 @@ _DATE_NAMES = ("validfrom", "effectivedate", "ratedate", "asof", "day", *NAMES["
 def read_rates(source: Source, layout: Layout) -> Rates:
     """Read a table of currency, rate and optionally date. The target is the currency whose rate is 1."""
     found: dict[str, dict[int, float]] = {}
-    for table in open_tables(source, encoding=layout.encoding, needed=[NAMES["currency"], _RATE_NAMES]):
+    for table in open_tables(source, Opening([NAMES["currency"], _RATE_NAMES], layout.encoding)):
         _collect(table, layout, found)
     if not found:
         raise refusal("--rates has no rows. List each currency with its rate.")
@@ -86,11 +86,11 @@ def converted_columns(payments: dict[str, pl.Series], rates: Rates) -> dict[str,
             places = pl.Series(starts).search_sorted(times.gather(rows), side="right")
             factors = factors.scatter(rows, pl.Series([None, *values], dtype=pl.Float64).gather(places))
     converted = amounts * factors
-    if (index := first_true((converted.abs() >= AMOUNT_LIMIT).fill_null(True))) is not None:
-        try:
-            convert(amounts[index], currencies[index], times[index], rates)
-        except CellError as error:
-            raise CellError(error.problem, index) from None
+    failed = (converted.abs() >= AMOUNT_LIMIT).fill_null(True).arg_true()
+    try:
+        each(failed, lambda row: convert(amounts[row], currencies[row], times[row], rates), pl.Float64)
+    except CellError as error:
+        raise error.among(failed) from None
     originals = {"original_amount": amounts, "original_currency": currencies}
     if originals.keys() <= payments.keys():  # converted before: keep what was first paid
         done = (currencies == rates.currency) & payments["original_currency"].is_not_null()

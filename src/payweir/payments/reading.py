@@ -1,8 +1,10 @@
 """From files or a frame to the payment table."""
 
 import logging
+import os
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Unpack
 
 import polars as pl
@@ -12,18 +14,20 @@ from payweir.errors import InputError
 from payweir.payments.cards import mask_cards
 from payweir.payments.labels import with_delay, with_labels
 from payweir.payments.layout import Layout, ReadOptions
-from payweir.payments.matching import Match, Request, listed, match_columns
+from payweir.payments.matching import Match, Request, as_names, listed, match_columns
 from payweir.payments.rates import read_rates
 from payweir.payments.roles import ROLES
 from payweir.payments.skipping import Skipped
 from payweir.payments.sources import open_tables
 from payweir.payments.stacking import stack
 from payweir.payments.table_reader import TableReader
-from payweir.payments.tables import Source, Table, refusal
+from payweir.payments.tables import FilePath, Opening, Source, Table, refusal
+from payweir.payments.writing import check_output
 
 log = logging.getLogger(__name__)
 
 _SETTINGS = ("time_format", "time_zone", "time_unit", "encoding", "decimal_mark", "label_delay")
+_FILES = ("labels", "rates")
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,16 +75,27 @@ def read_payments(
     request = Request.of(options.get("col") or {}, options.get("use") or (), options.get("entity") or ())
     layout = _with_options(layout or Layout(), options)
     labels = options.get("labels")
-    skipped = None if (aside := options.get("skip_bad_rows")) is None else Skipped(aside)
+    skipped = _skipped(source, options)
     reader = TableReader(layout, only, compact=compact, own_labels=labels is None)
-    tables = open_tables(source, encoding=layout.encoding, needed=request.needed(layout))
+    opening = Opening(
+        request.needed(layout),
+        layout.encoding,
+        sheets=as_names(options.get("sheet") or ()),
+        apart_from=_paths(*map(options.get, _FILES)),
+        skip=None if skipped is None else skipped.add,
+    )
+    tables = open_tables(source, opening)
     matches = [match_columns(table, layout, request) for table in tables]
     _describe(tables, matches, list_unused=only is None)
     numbered = _check_ids_throughout(tables, matches)
     if numbered and labels is not None:
         raise refusal(f"--labels needs ids to match, and {tables[0].name} has none. Name them: --col id=NAME")
 
-    payments = stack([reader.read(table, match) for table, match in zip(tables, matches, strict=True)])
+    parts = []
+    for table, match in zip(tables, matches, strict=True):
+        read_table = partial(reader.read, match=match)
+        parts.append(read_table(table) if skipped is None else skipped.past_bad_rows(table, read_table))
+    payments = stack(parts, skipped)
     if skipped is not None:
         skipped.write(kept=len(payments))
     layout = reader.resolved(matches)
@@ -109,6 +124,21 @@ def _with_options(layout: Layout, options: ReadOptions) -> Layout:
     layout.check()
     rates = options.get("rates")
     return layout if rates is None else replace(layout, rates=read_rates(rates, layout))
+
+
+def _paths(*sources: object) -> list[FilePath]:
+    """List the files among sources that may also be frames, or absent."""
+    names = [
+        name for source in sources for name in (source if isinstance(source, list | tuple) else [source])
+    ]
+    return [name for name in names if isinstance(name, str | os.PathLike)]
+
+
+def _skipped(source: Source, options: ReadOptions) -> Skipped | None:
+    if (path := options.get("skip_bad_rows")) is None:
+        return None
+    check_output(path, _paths(source, *map(options.get, _FILES)))
+    return Skipped(path)
 
 
 def _describe(tables: Sequence[Table], matches: Sequence[Match], *, list_unused: bool) -> None:

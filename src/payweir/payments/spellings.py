@@ -3,7 +3,7 @@
 import re
 from datetime import datetime, timedelta
 
-from payweir.payments.cells import CellError
+from payweir.payments.cells import CellError, ColumnError
 
 NOT_A_TIME = (
     "is not a time. Write it like 2026-03-02T09:00:00Z, describe it with --time-format, "
@@ -45,7 +45,7 @@ class Spelling:
         if day_first is None and "first" in found:
             day_first = day_comes_first(int(found["first"]), int(found["second"]), found["Y"])
             if day_first is None and (int(found["first"]) != int(found["second"]) or len(found["Y"]) == 2):
-                raise CellError(EITHER_ORDER)
+                raise ColumnError(EITHER_ORDER)
         letters = {"first": "d", "second": "m"} if day_first else {"first": "m", "second": "d"}
         self._text = match.string
         self._fields = {letters.get(name, name): text for name, text in found.items()}
@@ -79,7 +79,8 @@ class Spelling:
             microseconds = int(field("f", ".")[1:7].ljust(6, "0"))
             return minute + timedelta(minutes=-offset_minutes, seconds=seconds, microseconds=microseconds)
         except (ValueError, OverflowError):
-            raise CellError(
+            other_order_fits = self._order and month > 12 >= int(field("d", ""))
+            raise (ColumnError if other_order_fits else CellError)(
                 f"is not a real date and time{self._order}. Correct it, or give --time-format."
             ) from None
 

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import polars as pl
 
 from payweir.payments.cells import first_true
+from payweir.payments.skipping import Skipped
 from payweir.payments.tables import Places, refusal
 
 
-def stack(parts: Sequence[tuple[pl.DataFrame, Places]]) -> pl.DataFrame:
+def stack(parts: Sequence[tuple[pl.DataFrame, Places]], skipped: Skipped | None) -> pl.DataFrame:
     """Put the inputs end to end, with an id for each row that no other row has."""
     payments = parts[0][0] if len(parts) == 1 else _concatenate([frame for frame, _ in parts])
     if "id" not in payments.columns:
@@ -19,12 +20,25 @@ def stack(parts: Sequence[tuple[pl.DataFrame, Places]]) -> pl.DataFrame:
     # Hashes are quick and small, and only their rare collisions need a closer look.
     hashes = ids.hash().sort()
     if (hashes[1:] == hashes[:-1]).any() and (repeat := first_true(~ids.is_first_distinct())) is not None:
+        if skipped is not None:
+            return stack(_without_repeats(parts, ~ids.is_first_distinct(), skipped), None)
         original = first_true(ids == ids[repeat]) or 0
         raise refusal(
             f"{_place(parts, repeat)}: the id {ids[repeat]!r} is already used by {_place(parts, original)}. "
             "Remove the duplicate, name a unique column with --col id=NAME, or number the rows: --col id="
         )
     return payments
+
+
+def _without_repeats(
+    parts: Sequence[tuple[pl.DataFrame, Places]], repeats: pl.Series, skipped: Skipped
+) -> list[tuple[pl.DataFrame, Places]]:
+    kept = []
+    for frame, places in parts:
+        own, repeats = repeats[: len(frame)].arg_true(), repeats[len(frame) :]
+        reasons = {row: f"The id {frame['id'][row]!r} is already used by an earlier row." for row in own}
+        kept.append(skipped.take_out(reasons, frame, places) if reasons else (frame, places))
+    return kept
 
 
 def _concatenate(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:

@@ -3,14 +3,14 @@
 import os
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol, runtime_checkable
 
 import polars as pl
 
 from payweir.errors import InputError
 from payweir.payments.cards import mask_cards
-from payweir.payments.cells import CellError, DataType
+from payweir.payments.cells import CellError, ColumnError, DataType
 
 _PRINTABLE_DAYS = 10**7
 
@@ -31,6 +31,38 @@ Wanted = Mapping[str, DataType | None]
 Needed = Sequence[Collection[str]]
 
 
+@dataclass(frozen=True, slots=True)
+class Opening:
+    """What it takes to find the table in a file."""
+
+    needed: Needed
+    encoding: str | None = None
+    #: A workbook's sheets, as names or globs.
+    sheets: Sequence[str] = ()
+    #: Files that the run has another use for, which a folder or a glob therefore leaves out.
+    apart_from: Sequence[FilePath] = ()
+    #: Takes the place, reason and text of a bad row, where those are skipped.
+    skip: Callable[[str, str, str], None] | None = None
+
+    def reject(self, place: str, problem: str, text: str) -> None:
+        """Skip a malformed row, or refuse it. `problem` continues a sentence that starts with its place."""
+        if self.skip is None:
+            raise refusal(f"{place} {problem}")
+        self.skip(place, f"The row {problem}", text)
+
+
+class BadRowsError(InputError):
+    """Some rows have a value that cannot be read. The message names the first."""
+
+    def __init__(self, message: str, reasons: Callable[[], dict[int, str]] = dict) -> None:
+        super().__init__(message)
+        #: Finds each row that has this kind of fault, by its position.
+        self.reasons = reasons
+
+    def __reduce__(self) -> tuple[type[InputError], tuple[object, ...]]:
+        return InputError, self.args  # to cross from a worker process, without the rows
+
+
 def refusal(message: str) -> InputError:
     """Make the error for a message that quotes the user's data."""
     return InputError(mask_cards(message))
@@ -49,14 +81,26 @@ class Places:
         offset = index if self.offsets is None else self.offsets[index]
         return f"{self.name}, row {self.first_row + offset}"
 
+    def only(self, rows: pl.Series) -> "Places":
+        """Return the places of the rows at these positions."""
+        return replace(self, offsets=rows if self.offsets is None else self.offsets.gather(rows))
+
     @contextmanager
     def blame(self, column: pl.Series) -> Iterator[None]:
         """Report a bad value that is found in this block as one of `column`."""
         try:
             yield
         except CellError as error:
-            fault = error.about(_value_at(column, error.index))
-            raise refusal(f"{self.row(error.index)}, column {column.name!r}: {fault}") from None
+            raise self._explained(error, column) from None
+
+    def _explained(self, error: CellError, column: pl.Series) -> InputError:
+        def reason(index: int, problem: str) -> str:
+            return f"column {column.name!r}: {CellError(problem).about(_value_at(column, index))}"
+
+        message = mask_cards(f"{self.row(error.index)}, {reason(error.index, error.problem)}")
+        if isinstance(error, ColumnError):
+            return InputError(message)
+        return BadRowsError(message, lambda: {at: reason(at, why) for at, why in error.faults().items()})
 
 
 def _value_at(column: pl.Series, index: int) -> object:
@@ -80,6 +124,8 @@ class Table:
     is_text: bool = False
     #: ... and by one that writes decimal commas.
     commas_likely: bool = False
+    #: How many rows come before the data.
+    header_rows: int = 0
 
 
 def selection(wanted: Wanted, schema: Mapping[str, DataType]) -> list[pl.Expr]:

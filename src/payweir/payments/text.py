@@ -13,6 +13,7 @@ import polars as pl
 
 from payweir.payments.cells import (
     CellError,
+    ColumnError,
     evaluate,
     is_coded,
     map_distinct,
@@ -64,7 +65,7 @@ def to_text(value: object) -> str | None:
     except OverflowError:
         number = math.inf
     if abs(number) >= EXACT_FLOATS:
-        raise CellError(_DIGITS_LOST)
+        raise ColumnError(_DIGITS_LOST)
     if number != number:
         return None
     return str(int(number)) if number.is_integer() else repr(number)
@@ -79,7 +80,7 @@ def text_column(column: pl.Series) -> pl.Series:
     if column.dtype.is_integer():
         return column.cast(pl.String)
     if column.dtype == pl.Float32:
-        refuse_where(column.fill_nan(None).abs() >= _EXACT_SINGLES, _DIGITS_LOST)
+        refuse_where(column.fill_nan(None).abs() >= _EXACT_SINGLES, _DIGITS_LOST, ColumnError)
     return map_distinct(column, to_text, pl.String)
 
 
@@ -88,7 +89,7 @@ def refuse_rounded(column: pl.Series) -> pl.Series:
     if is_coded(column):
         return on_distinct(column, refuse_rounded)
     if evaluate(column, pl.first().str.contains("E+", literal=True).any()).item():
-        refuse_where(column.str.contains(r"^[0-9][.,][0-9]+E\+[0-9]{2}$"), _DIGITS_LOST)
+        refuse_where(column.str.contains(r"^[0-9][.,][0-9]+E\+[0-9]{2}$"), _DIGITS_LOST, ColumnError)
     return column
 
 

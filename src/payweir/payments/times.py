@@ -113,7 +113,7 @@ def _from_text(text: pl.Series, clock: Clock) -> pl.Series:
             if not passes_left or not found.count():
                 return times.scatter(rows, _one_by_one(rest, clock))
         except CellError as error:
-            raise CellError(error.problem, rows[error.index]) from None
+            raise error.among(rows) from None
         times = times.scatter(rows, found)
     return times
 
@@ -141,7 +141,7 @@ def _like_the_first(text: pl.Series, clock: Clock) -> pl.Series:
     try:
         spelling = Spelling.of(first, clock.day_first)
     except CellError as error:
-        raise CellError(error.problem, index) from None
+        raise type(error)(error.problem, index) from None
     if spelling is None:
         return nothing.clear(len(text))
     return _parse(text, spelling.polars_format(), clock, has_offset=spelling.has_offset)

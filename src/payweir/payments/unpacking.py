@@ -19,7 +19,7 @@ HEAD_BYTES = 4096
 FREE_BYTES = 64 * 2**20
 MOST_GROWTH = 200
 MOST_MEMBERS = 500_000
-WORKBOOK = "xl/workbook.xml"
+_WORKBOOK = "xl/workbook.xml"
 
 _GZIP, _ZIP = b"\x1f\x8b", (b"PK\x03\x04", b"PK\x05\x06")
 _BLOCK_BYTES = 2**16
@@ -60,7 +60,7 @@ def unpacked(file: File) -> list[File]:
     if not file.head.startswith(_ZIP):
         return [_without_gzip(file, FREE_BYTES, MOST_GROWTH)]
     archive = open_zip(file)
-    if WORKBOOK in archive.namelist():
+    if _WORKBOOK in archive.namelist():
         return [file]
     if not {"mimetype", "[Content_Types].xml"}.isdisjoint(archive.namelist()):
         raise refusal(f"{file.name} is an office document, but not an xlsx workbook. Save it as xlsx or CSV.")
@@ -74,11 +74,15 @@ def unpacked(file: File) -> list[File]:
     return [_member(file.name, archive, member, FREE_BYTES // len(members)) for member in members]
 
 
+def is_workbook(file: File) -> bool:
+    return file.head.startswith(_ZIP) and _WORKBOOK in open_zip(file).namelist()
+
+
 def open_zip(file: File) -> zipfile.ZipFile:
     """Open a zip archive, or refuse it by the sizes that it states. No more than those is ever unpacked."""
     content = file.whole()
     size = content.stat().st_size if isinstance(content, Path) else len(content)
-    with _damage(file.name):
+    with unpacking(file.name):
         archive = zipfile.ZipFile(content if isinstance(content, Path) else io.BytesIO(content))
     members = archive.infolist()
     if len(members) > MOST_MEMBERS:
@@ -100,7 +104,7 @@ def _member(outer: str, archive: zipfile.ZipFile, member: zipfile.ZipInfo, free_
     name = f"{outer}/{member.filename}"
 
     def open_member() -> IO[bytes]:
-        with _damage(name):
+        with unpacking(name):
             return io.BufferedReader(_Unpacking(name, archive.open(member)))
 
     # A gzip file in here has only the growth that the archive has not used up.
@@ -156,7 +160,7 @@ class _Unpacking(io.RawIOBase):
         super().close()
 
     def _next(self, size: int) -> bytes:
-        with _damage(self._name):
+        with unpacking(self._name):
             block = self._stream.read(size)
         if self._packed and self._limit and self.tell() > self._limit(self._packed.tell()):
             raise _too_large(self._name)
@@ -164,7 +168,8 @@ class _Unpacking(io.RawIOBase):
 
 
 @contextmanager
-def _damage(name: str) -> Iterator[None]:
+def unpacking(name: str) -> Iterator[None]:
+    """Name the file whose damage is found in this block."""
     try:
         yield
     except InputError:

@@ -11,7 +11,11 @@ import polars.selectors as cs
 
 from payweir.errors import InputError
 from payweir.payments.csv_cells import guarded
+from payweir.payments.files import would_read
 from payweir.payments.tables import FilePath, refusal
+
+#: JSON has no bytes.
+HEX_FOR_BYTES = cs.binary().bin.encode("hex")
 
 
 def _as_csv_text(column: pl.Expr, dtype: pl.DataType) -> pl.Expr:
@@ -39,7 +43,7 @@ def _write_csv(rows: pl.LazyFrame, path: Path) -> None:
 
 
 def _write_json_lines(rows: pl.LazyFrame, path: Path) -> None:
-    rows.with_columns(cs.binary().bin.encode("hex")).sink_ndjson(path, check_extension=False)
+    rows.with_columns(HEX_FOR_BYTES).sink_ndjson(path, check_extension=False)
 
 
 WRITERS: dict[str, Callable[[pl.LazyFrame, Path], object]] = {
@@ -63,8 +67,8 @@ def check_output(path: FilePath, inputs: Iterable[FilePath] = ()) -> None:
         raise InputError(f"Cannot write {path}: it is a folder. Name a file.")
     if not os.access(path.parent, os.W_OK):
         raise InputError(f"Cannot write {path}: the folder {path.parent} is read-only. Choose another.")
-    if path.exists() and any(Path(source).exists() and path.samefile(source) for source in inputs):
-        raise InputError(f"Cannot write {path}: it is also an input. Choose another name.")
+    if any(path.resolve() == Path(source).resolve() or would_read(source, path) for source in inputs):
+        raise InputError(f"Cannot write {path}: it is also an input. Choose another name or folder.")
 
 
 def write_table(frame: pl.DataFrame | pl.LazyFrame, path: FilePath) -> None:
