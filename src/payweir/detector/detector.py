@@ -9,6 +9,7 @@ from typing import Literal, Unpack
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from payweir import progress
 from payweir.detector import folder
@@ -47,27 +48,49 @@ class Detector(folder.Contents):
         """As `score`, but the explaining is left for later, so that a large table's can be streamed."""
         if explain not in (True, False, "alerts"):
             raise InputError(f'explain must be True, False or "alerts", not {explain!r}.')
+        reading = self.read(payments, **options)
+        table = reading.payments
+        state = self.state_for(reading) if len(table) else State(self._plan)
+        decisions, kept = self.advance(state, table, explain=explain)
+        return Scored(table.select("id").hstack(decisions), kept, self.model, self.settings)
+
+    def read(self, payments: Source, **options: Unpack[ReadOptions]) -> Reading:
+        """The first step of `score`: read the input as the training payments were, and refuse an unfit one."""
         known = None if options.get("labels") is None else self.history.identities()
         earlier = None if known is None else known.collect()
         reading = read_payments(payments, self.settings.layout, compact=True, earlier=earlier, **options)
-        table = reading.payments
         check_rates(reading.layout, self.settings.layout)
-        check_columns(table, self._plan, self.settings)
+        check_columns(reading.payments, self._plan, self.settings)
+        return reading
+
+    def advance(
+        self,
+        state: State,
+        table: pl.DataFrame,
+        *,
+        only: NDArray[np.bool_] | None = None,
+        explain: Explain = False,
+    ) -> tuple[pl.DataFrame, KeptFeatures]:
+        """The last step of `score`: take `state` through a table, and give each row's `score` and `decision`.
+
+        With `only`, the other rows are remembered but not scored, and are left out of the result.
+        """
         raw, kept = np.empty(len(table)), KeptFeatures(len(table), len(self._plan.names))
         stakes = table.select("amount", *{"currency"} & self.settings.inputs.columns.keys())
-        if len(table):
-            blocks = sweep(self._state_for(reading), without_cards(table.drop("id"), self.vault))
-            with progress.task("Scoring", len(table)) as advance:
-                for block in blocks:
-                    rows, features = block.rows, block.matrix()
-                    raw[rows] = self.model.raw(features)
-                    if explain == "alerts":
-                        alerts = (self._decide(raw[rows], stakes[rows])["decision"] != "release").to_numpy()
-                        kept.keep(rows[alerts], features[alerts])
-                    elif explain:
-                        kept.keep(rows, features)
-                    advance(len(rows))
-        return Scored(table.select("id").hstack(self._decide(raw, stakes)), kept, self.model, self.settings)
+        with progress.task("Scoring", len(table)) as advance:
+            for block in sweep(state, without_cards(table.drop("id"), self.vault)):
+                picked = slice(None) if only is None else only[block.rows]
+                rows, features = block.rows[picked], block.matrix(picked)
+                raw[rows] = self.model.raw(features)
+                if explain == "alerts":
+                    alerts = (self._decide(raw[rows], stakes[rows])["decision"] != "release").to_numpy()
+                    kept.keep(rows[alerts], features[alerts])
+                elif explain:
+                    kept.keep(rows, features)
+                advance(len(block.rows))
+        return self._decide(raw, stakes) if only is None else self._decide(
+            raw[only], stakes.filter(only)
+        ), kept
 
     def features(self, payments: Source, **options: Unpack[ReadOptions]) -> pl.DataFrame:
         """Give `id`, the model's inputs as `score` computes them, and any features that it derives from them."""
@@ -102,7 +125,8 @@ class Detector(folder.Contents):
         currencies = stakes.get_column("currency", default=None)
         return pl.DataFrame([scores, self.settings.policy.decide_all(scores, stakes["amount"], currencies)])
 
-    def _state_for(self, reading: Reading) -> State:
+    def state_for(self, reading: Reading) -> State:
+        """The second step of `score`: a state of the caller's own, as it was just before these payments."""
         payments, summary = reading.payments, self.settings.summary
         history = self.history.with_labels(reading.relabelled)
         first = payments.select(pl.col("time").min()).item()

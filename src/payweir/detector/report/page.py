@@ -20,7 +20,7 @@ from payweir.detector.report.results import Results
 from payweir.evaluation import shown
 
 if TYPE_CHECKING:
-    from jinja2 import Template
+    from jinja2 import Environment, Template
 
 log = logging.getLogger(__name__)
 
@@ -49,9 +49,9 @@ def report_page(evidence: Evidence) -> str:
 
 
 @cache
-def _template() -> "Template":
+def templates() -> "Environment":
+    """The report's templates, with their filters. Users' text stays text in them."""
     from jinja2 import Environment, PackageLoader, StrictUndefined
-    from markupsafe import Markup
 
     pages = Environment(
         loader=PackageLoader(__package__),
@@ -64,9 +64,16 @@ def _template() -> "Template":
     for style in (formats.percent, formats.rate, formats.whole, formats.cash, shown):
         pages.filters[style.__name__] = style
     pages.filters |= {"duration": formats.duration, "day": formats.day, "minute": formats.minute}
+    return pages
+
+
+@cache
+def _template() -> "Template":
+    from markupsafe import Markup
+
     sources = files("plotly") / "package_data/plotly.min.js", files(__package__) / "templates/report.js"
     scripts = [source.read_text(encoding="utf-8") for source in sources]
     # The page's security policy lets only scripts with these digests run.
     digests = [base64.b64encode(hashlib.sha256(script.encode()).digest()).decode() for script in scripts]
     constants = {"charts": charts, "scripts": [*map(Markup, scripts)], "digests": [*map(Markup, digests)]}
-    return pages.get_template("report.html", globals=constants)
+    return templates().get_template("report.html", globals=constants)
