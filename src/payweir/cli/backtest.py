@@ -1,6 +1,6 @@
 """`payweir backtest`: how detectors would have done, period by period."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,7 +8,7 @@ import typer
 
 from payweir import progress
 from payweir.cli.reading import Files, ReadOptions, files_read, with_read_options
-from payweir.cli.terminal import AsJson, counted, results, show_result
+from payweir.cli.terminal import AsJson, counted, results, show_result, show_table
 from payweir.cli.train import FraudCost, ReviewCost, Seed
 
 if TYPE_CHECKING:
@@ -125,7 +125,7 @@ def _show_periods(outcome: "Backtest") -> None:
         )
 
     heads = ["", "From", "Payments", "Frauds", "Model", "AUPRC"]
-    _show("By period", heads, (row for period in periods for row in rows(period)))
+    show_table("By period", heads, (row for period in periods for row in rows(period)))
     for period in periods:
         if period.skipped:
             results.print(f"Period {period.number} was not scored. {period.skipped}")
@@ -158,7 +158,7 @@ def _show_metrics(
             cells = [format(columns[name][metric], form) if metric in columns[name] else "" for name in names]
             if any(cells):
                 rows.append([heading, *cells])
-        _show("" if first else title, ["", *names], rows)
+        show_table("" if first else title, ["", *names], rows)
 
 
 def _show_money(overall: "Results", top: int) -> None:
@@ -174,16 +174,4 @@ def _show_money(overall: "Results", top: int) -> None:
     for currency in dict(rows):
         title = f"Money at {counted(top, 'alert')} a day" + (f", in {currency}" if currency else "")
         heads = ["Model", "Ranked by", "Recovered", "Per hour of review", "Total cost"]
-        _show(title, heads, (row for own, row in rows if own == currency))
-
-
-def _show(title: str, heads: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    from rich import box
-    from rich.table import Table
-
-    table = Table(
-        *heads, title=title, title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False, padding=(0, 0, 0, 1)
-    )
-    for row in rows:
-        table.add_row(*row)
-    results.print(table)
+        show_table(title, heads, (row for own, row in rows if own == currency))

@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated
 
@@ -35,6 +35,18 @@ def counted(number: int, noun: str) -> str:
     ('1 payment', '2,500 payments')
     """
     return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def show_table(title: str, heads: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    from rich import box
+    from rich.table import Table
+
+    table = Table(
+        *heads, title=title, title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False, padding=(0, 0, 0, 1)
+    )
+    for row in rows:
+        table.add_row(*row)
+    results.print(table)
 
 
 def show_alerts(title: str, alerts: "pl.DataFrame") -> None:
