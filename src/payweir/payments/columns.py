@@ -33,7 +33,7 @@ class Columns:
 
     def by_role(self, role: str, sources: Sequence[str]) -> pl.Series:
         if role in TIME_ROLES:
-            return self.times(sources, required=role == "time")
+            return self.times(sources, required=role == "time" and not self._table.of_messages)
         if role in NUMBER_ROLES:
             return self.numbers(sources[0], required=role == "amount")
         if role == "id":

@@ -9,7 +9,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import TextIO
 
 import numpy as np
 import polars as pl
@@ -41,7 +40,7 @@ def encoding_of(file: File, chosen: str | None) -> str:
 
 
 @contextmanager
-def open_text(file: File, encoding: str) -> Iterator[TextIO]:
+def open_text(file: File, encoding: str) -> Iterator[io.TextIOWrapper]:
     """Open a text file, leaving its line ends as they are."""
     try:
         with io.TextIOWrapper(file.open(), encoding, newline="") as text:

@@ -1,13 +1,14 @@
 """Labels from a file of their own, and the time at which each fraud became known."""
 
 import logging
+from collections.abc import Sequence
 from datetime import datetime, time, timedelta
 
 import polars as pl
 
 from payweir.payments.cards import mask_cards
 from payweir.payments.cells import CellError, each
-from payweir.payments.clock import Clock, as_datetime
+from payweir.payments.clock import EARLIEST_US, Clock, as_datetime
 from payweir.payments.columns import Columns
 from payweir.payments.layout import Layout
 from payweir.payments.matching import Names, listed
@@ -17,6 +18,8 @@ from payweir.payments.tables import Opening, Source, Table, refusal
 from payweir.payments.times import UTC_TIME
 
 log = logging.getLogger(__name__)
+
+_ALIAS_NAMES = ("uetr", "reference")
 
 
 def known_from(label_time_us: int, time_us: int, clock: Clock) -> int:
@@ -57,17 +60,33 @@ def with_delay(payments: pl.DataFrame, delay_us: int) -> pl.DataFrame:
 
 
 def with_labels(
-    payments: pl.DataFrame, source: Source, layout: Layout, earlier: pl.DataFrame | None = None
+    payments: pl.DataFrame,
+    source: Source,
+    layout: Layout,
+    earlier: pl.DataFrame | None,
+    aliases: pl.DataFrame | None,
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Label the payments that `source` lists, and all others 0. Also give those of `earlier` that it lists."""
-    id_names = (*map(fold, layout.columns["id"][:1]), *NAMES["id"])
-    tables = open_tables(source, Opening([id_names], layout.encoding))
+    """Label the payments that `source` lists, and all others 0. Also give those of `earlier` that it lists.
+
+    A payment may also be listed by an `alias`, if `aliases` gives its `id` for one.
+    """
+    id_names = (*NAMES["id"], *(() if aliases is None else _ALIAS_NAMES))
+    tables = open_tables(
+        source, Opening([(*map(fold, layout.columns["id"][:1]), *id_names)], layout.encoding)
+    )
     paid = own = payments.select("id", "time")
     if earlier is not None:
         paid = pl.concat([own, earlier], how="vertical_relaxed").unique(
             "id", keep="first", maintain_order=True
         )
-    reports = pl.concat([_reports(table, paid, layout) for table in tables], how="diagonal")
+    named = paid
+    if aliases is not None:
+        aliases = aliases.join(paid, left_on="alias", right_on="id", how="anti")
+        named = pl.concat([paid, aliases.group_by(id="alias").agg(pl.min("time"))])
+    named = named.with_columns(pl.col("time").fill_null(as_datetime(EARLIEST_US)))  # a message with no date
+    reports = pl.concat([_reports(table, named, layout, id_names) for table in tables], how="diagonal")
+    if aliases is not None:
+        reports = _by_ids(reports, aliases)
     verdicts = reports.drop_nulls("label").unique(["id", "label"], maintain_order=True)["id"]
     if len(disputed := verdicts.filter(verdicts.is_duplicated())):
         raise refusal(
@@ -80,12 +99,25 @@ def with_labels(
     return labelled, marks[len(own) :].filter("listed").drop("listed")
 
 
-def _reports(table: Table, paid: pl.DataFrame, layout: Layout) -> pl.DataFrame:
+def _by_ids(reports: pl.DataFrame, aliases: pl.DataFrame) -> pl.DataFrame:
+    """Put each alias's payments in its place. They may be several legs of one payment, but not two payments."""
+    found = reports.join(aliases.rename({"id": "own_id"}), left_on="id", right_on="alias", how="left")
+    if len(shared := found.filter(pl.col("payment").n_unique().over("id") > 1)):
+        raise refusal(
+            f"--labels: {shared['id'].min()!r} is the reference or UETR of several different payments. "
+            "List the id that `payweir read` gives the one that you mean."
+        )
+    if "label_time" in found:
+        found = found.with_columns(pl.col("label_time").clip(pl.col("time").fill_null(pl.col("label_time"))))
+    return found.with_columns(id=pl.coalesce("own_id", "id")).select(reports.columns)
+
+
+def _reports(table: Table, paid: pl.DataFrame, layout: Layout, id_names: Sequence[str]) -> pl.DataFrame:
     """Read one file of labels: the `id`, `label` and, if it has one, `label_time` of those that match."""
     names = Names(table)
     id_sources = list(filter(None, map(names.find, layout.columns["id"])))
     if len(id_sources) < len(layout.columns["id"]):
-        id_sources = list(filter(None, [names.first(NAMES["id"])]))
+        id_sources = list(filter(None, [names.first(id_names)]))
     if not id_sources:
         raise refusal(
             f"--labels: {table.name} needs a column called id, with payments' ids. {names.listing()}"

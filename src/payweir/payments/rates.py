@@ -77,7 +77,8 @@ def convert(amount: float, currency: str | None, time_us: int, rates: Rates) -> 
 
 def converted_columns(payments: dict[str, pl.Series], rates: Rates) -> dict[str, pl.Series]:
     """Apply `convert` to a table's columns, and return those that change."""
-    amounts, currencies, times = payments["amount"], payments["currency"], payments["time"].to_physical()
+    amounts, currencies = payments["amount"], payments["currency"]
+    times = payments["time"].to_physical().fill_null(EARLIEST_US)  # a message may have no date
     factors = amounts.clear(len(amounts))
     for currency in currencies.unique().drop_nulls():
         if currency in rates.history:

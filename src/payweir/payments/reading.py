@@ -15,10 +15,11 @@ from payweir.payments.cards import mask_cards
 from payweir.payments.labels import with_delay, with_labels
 from payweir.payments.layout import Layout, ReadOptions
 from payweir.payments.matching import Match, Request, as_names, listed, match_columns
+from payweir.payments.messages import TIE_COLUMNS, aliases_of, candidates, tie, with_reports
+from payweir.payments.mixing import open_payments, request_for
 from payweir.payments.rates import read_rates
 from payweir.payments.roles import ROLES
 from payweir.payments.skipping import Skipped
-from payweir.payments.sources import open_tables
 from payweir.payments.stacking import stack
 from payweir.payments.table_reader import TableReader
 from payweir.payments.tables import FilePath, Opening, Source, Table, refusal
@@ -41,8 +42,10 @@ class Reading:
     numbered: bool
     #: The input's columns that have no role, and that no option named.
     unused: tuple[str, ...] = ()
-    #: The `id`, `time`, `label` and any `label_time` of the earlier payments that a file of labels lists.
+    #: The `id`, `time`, `label` and any `label_time` of the earlier payments that the input has verdicts on.
     relabelled: pl.DataFrame | None = None
+    #: The statuses, returns, recalls and bookings in the input, if it has bank messages.
+    events: pl.DataFrame | None = None
 
 
 def read(source: Source, **options: Unpack[ReadOptions]) -> pl.DataFrame:
@@ -54,7 +57,7 @@ def read(source: Source, **options: Unpack[ReadOptions]) -> pl.DataFrame:
     >>> read(export).drop("time").row(0, named=True)
     {'id': 0, 'amount': 1250.4, 'payer': '481'}
     """
-    return read_payments(source, **options).payments
+    return read_payments(source, undated=True, **options).payments
 
 
 def read_payments(
@@ -63,20 +66,21 @@ def read_payments(
     *,
     only: Collection[str] | None = None,
     compact: bool = False,
-    earlier: pl.DataFrame | None = None,
+    undated: bool = False,
+    earlier: pl.LazyFrame | None = None,
     **options: Unpack[ReadOptions],
 ) -> Reading:
     """Read the payment table with the choices that `layout` remembers, except where `options` differ.
 
     `only` limits the work and the result to `id`, `time`, `amount` and those of the named columns that
     exist. `compact` holds text roles and entities as categories, and drops the columns with no role.
-    `earlier` has the `id` and `time` of other payments, which a file of labels may list too.
+    `undated` lets bank messages with no date through. `earlier` has other payments, which a file of labels
+    may list too, and a message may recall.
     """
     request = Request.of(options.get("col") or {}, options.get("use") or (), options.get("entity") or ())
     layout = _with_options(layout or Layout(), options)
     labels = options.get("labels")
     skipped = _skipped(source, options)
-    reader = TableReader(layout, only, compact=compact, own_labels=labels is None)
     opening = Opening(
         request.needed(layout),
         layout.encoding,
@@ -84,8 +88,12 @@ def read_payments(
         apart_from=_paths(*map(options.get, _FILES)),
         skip=None if skipped is None else skipped.add,
     )
-    tables = open_tables(source, opening)
-    matches = [match_columns(table, layout, request) for table in tables]
+    tables, messages = open_payments(source, opening, layout.clock(), undated=undated)
+    matches = [match_columns(table, layout, request_for(table, request, tables)) for table in tables]
+    borrowed = (
+        set(TIE_COLUMNS).difference(only) if only is not None and (messages or labels is not None) else ()
+    )
+    reader = TableReader(layout, only and {*only, *borrowed}, compact=compact, own_labels=labels is None)
     _describe(tables, matches, list_unused=only is None)
     numbered = _check_ids_throughout(tables, matches)
     if numbered and labels is not None:
@@ -98,18 +106,27 @@ def read_payments(
     payments = stack(parts, skipped)
     if skipped is not None:
         skipped.write(kept=len(payments))
-    layout = reader.resolved(matches)
-    relabelled = None
-    if labels is not None and (reader.wants("label") or reader.wants("label_time")):
-        payments, relabelled = with_labels(payments, labels, layout, earlier)
+    # What is remembered is how the tables name their columns, since messages always name theirs alike.
+    pairs = sorted(zip(tables, matches, strict=True), key=lambda pair: not pair[0].of_messages)
+    layout = reader.resolved([match for _, match in pairs])
+    relabelled = events = None
+    labelled = reader.wants("label") or reader.wants("label_time")
+    if labels is not None and labelled:
+        known = None if earlier is None else earlier.select("id", "time").collect()
+        aliases = aliases_of(payments, earlier)
+        payments, relabelled = with_labels(payments, labels, layout, known, aliases)
+    if messages is not None:
+        events, frauds = tie(messages.events, candidates(payments, messages.sightings, earlier))
+        if labelled:
+            payments, relabelled = with_reports(payments, relabelled, frauds)
     if (delay_us := layout.label_delay_us()) is not None and "label" in payments:
         payments = with_delay(payments, delay_us)
         relabelled = None if relabelled is None else with_delay(relabelled, delay_us)
     order = dict.fromkeys([*ROLES, *layout.entities, *layout.use, *payments.columns])
-    present = set(payments.columns)
+    present = set(payments.columns).difference(borrowed)
     kept = [payments.get_column(name) for name in order if name in present and reader.wants(name)]
     unused = dict.fromkeys(name for pair in zip(tables, matches, strict=True) for name in _unused(*pair))
-    return Reading(pl.DataFrame(kept), layout, numbered, tuple(unused), relabelled)
+    return Reading(pl.DataFrame(kept), layout, numbered, tuple(unused), relabelled, events)
 
 
 def _with_options(layout: Layout, options: ReadOptions) -> Layout:
@@ -147,7 +164,11 @@ def _describe(tables: Sequence[Table], matches: Sequence[Match], *, list_unused:
         if lacking := [role for other in matches for role in other.roles if role not in match.roles]:
             names = listed(list(dict.fromkeys(lacking)))
             log.warning(mask_cards(f"{table.name} has no {names}, which other files have."))
-        if not log.isEnabledFor(logging.INFO) or (number and match == matches[number - 1]):
+        if (
+            table.of_messages
+            or not log.isEnabledFor(logging.INFO)
+            or (number and match == matches[number - 1])
+        ):
             continue
         roles = [(role, ",".join(sources)) for role, sources in match.roles.items() if sources]
         choices = [role if role == source else f"{role} = {source}" for role, source in roles]

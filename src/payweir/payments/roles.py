@@ -5,16 +5,21 @@ from functools import lru_cache
 
 REQUIRED_ROLES = ("time", "amount")
 KEY_ROLES = ("payer", "payee", "device")
-MESSAGE_ROLES = ("sender_bank", "receiver_bank", "message_type", "uetr", "completeness")
+_MESSAGE_TEXTS = (
+    *("sender_bank", "receiver_bank", "message_type", "message_kind", "uetr", "reference"),
+    *("payer_name", "payee_name", "payer_bank", "payee_bank", "purpose", "remittance"),
+)
+_MESSAGE_NUMBERS = ("completeness", "timed", "altered")
+MESSAGE_ROLES = (*_MESSAGE_TEXTS, *_MESSAGE_NUMBERS)
 TEXT_ROLES = (
     *KEY_ROLES,
     *("currency", "category", "channel", "country", "payer_country", "segment", "priority"),
-    *("sender_bank", "receiver_bank", "message_type", "uetr", "original_currency"),
+    *(*_MESSAGE_TEXTS, "original_currency"),
 )
 #: Text roles that hold ISO codes, which mean the same in any letter case.
 CODE_ROLES = ("currency", "original_currency", "country", "payer_country")
 TIME_ROLES = ("time", "payer_since", "payee_since", "label_time")
-NUMBER_ROLES = ("amount", "original_amount", "completeness")
+NUMBER_ROLES = ("amount", "original_amount", *_MESSAGE_NUMBERS)
 #: Not known when a payment is decided, or meaningless to a model: never a feature's input.
 OUTCOME_ROLES = ("id", "status", "label", "label_time")
 STATUSES = ("approved", "declined", "blocked")

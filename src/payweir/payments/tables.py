@@ -126,6 +126,8 @@ class Table:
     commas_likely: bool = False
     #: How many rows come before the data.
     header_rows: int = 0
+    #: The rows come from bank messages, and are already in the payment table's names.
+    of_messages: bool = False
 
 
 def selection(wanted: Wanted, schema: Mapping[str, DataType]) -> list[pl.Expr]:

@@ -1,0 +1,134 @@
+"""All the message files of one run, read together, so that copies are found across files."""
+
+import logging
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from payweir.payments.cards import mask_cards
+from payweir.payments.clock import Clock
+from payweir.payments.messages.contents import Event, Fault, Note, Place, Transfer
+from payweir.payments.messages.copies import without_copies
+from payweir.payments.messages.events import EVENTS, event_row
+from payweir.payments.messages.formats import contents_of
+from payweir.payments.messages.rows import CLUES, COLUMNS, Row, Rows, doubt
+from payweir.payments.tables import Places, refusal
+from payweir.payments.unpacking import File
+
+log = logging.getLogger(__name__)
+
+Skip = Callable[[str, str, str], None]
+
+_PLACE = pl.Schema(dict.fromkeys(["file", "message", "line", "transaction"], pl.UInt32()))
+_BATCH = 10_000
+_LONGEST_QUOTE = 10_000
+UNDATED = (
+    "it has no date, so it cannot be placed among the other payments. "
+    "`payweir read` shows it; to train or score, export it with its date, or leave it out."
+)
+
+
+@dataclass(frozen=True, slots=True)
+class MessagePlaces(Places):
+    """Where payments stand, in the files that have these `names`."""
+
+    names: Sequence[str] = ()
+    places: pl.DataFrame = field(default_factory=pl.DataFrame)
+
+    def row(self, index: int) -> str:
+        file, *place = self.places.row(index if self.offsets is None else self.offsets[index])
+        return Place(*place).within(self.names[file])
+
+
+@dataclass(frozen=True, slots=True)
+class Messages:
+    #: Each payment once, in the files' order.
+    payments: pl.DataFrame
+    #: For each of them, the position of its `file`, and its place there.
+    places: pl.DataFrame
+    #: Each payment as often as it was seen, with all its references, under the id that it is kept by.
+    sightings: pl.DataFrame
+    events: pl.DataFrame
+
+
+class _Batches:
+    """Rows leave Python's objects for columns as they come, so memory grows only with the table."""
+
+    def __init__(self, schema: pl.Schema) -> None:
+        self._schema = schema
+        self._rows: list[Row] = []
+        self._frames: list[pl.DataFrame] = []
+
+    def add(self, row: Row) -> None:
+        self._rows.append(row)
+        if len(self._rows) == _BATCH:
+            self._flush()
+
+    def frame(self) -> pl.DataFrame:
+        self._flush()
+        return pl.concat(self._frames, rechunk=False) if self._frames else self._schema.to_frame()
+
+    def _flush(self) -> None:
+        if self._rows:
+            columns = zip(self._schema.items(), zip(*self._rows, strict=True), strict=True)
+            self._frames.append(pl.DataFrame([pl.Series(name, x, dtype) for (name, dtype), x in columns]))
+            self._rows = []
+
+
+class _Notes:
+    """Each kind of note is given once, with its first place."""
+
+    def __init__(self) -> None:
+        self._first: dict[str, str] = {}
+        self._counts: Counter[str] = Counter()
+
+    def add(self, note: Note, name: str, place: Place) -> None:
+        text = note.text + ", so it is left out" * note.left_out
+        if text not in self._first:
+            self._first[text] = place.within(name)
+        self._counts[text] += 1
+
+    def sentences(self) -> list[str]:
+        more = {text: f" There are {n - 1:,} more like it." * (n > 1) for text, n in self._counts.items()}
+        return [mask_cards(f"{place}: {text}.{more[text]}") for text, place in self._first.items()]
+
+
+def read_messages(
+    files: Iterable[File],
+    clock: Clock,
+    *,
+    encoding: str | None = None,
+    undated: bool = False,
+    skip: Skip | None = None,
+) -> Messages:
+    """Read payments and events. A payment with no date is a fault, unless `undated` ones are wanted.
+
+    A fault is handed to `skip`, with its place and text, or else refused.
+    """
+    payments, events, notes = _Batches(pl.Schema(COLUMNS | CLUES | _PLACE)), _Batches(EVENTS), _Notes()
+    for number, file in enumerate(files):
+        rows = Rows()
+        for place, content in contents_of(file, clock, encoding):
+            if isinstance(content, Transfer):
+                if content.moment.us is not None or undated:
+                    row = rows.row(content, place.message)
+                    payments.add((*row, number, place.message, place.line, place.transaction))
+                    if note := doubt(content):
+                        notes.add(note, file.name, place)
+                    continue
+                content = Fault(UNDATED, content.reference or "")
+            if isinstance(content, Event):
+                events.add(event_row(content))
+            elif isinstance(content, Note):
+                notes.add(content, file.name, place)
+            elif skip is None:
+                raise refusal(f"{place.within(file.name)}: {content.problem}")
+            else:
+                reason = content.problem[0].upper() + content.problem[1:]
+                skip(place.within(file.name), reason, mask_cards(content.text)[:_LONGEST_QUOTE])
+    for sentence in notes.sentences():
+        log.warning(sentence)
+    kept, sightings = without_copies(payments.frame())
+    return Messages(kept.select(*COLUMNS, "altered"), kept.select(*_PLACE), sightings, events.frame())

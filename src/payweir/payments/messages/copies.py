@@ -1,0 +1,120 @@
+"""A payment that is seen twice counts once. One that comes again with other terms is kept, as altered."""
+
+import logging
+from collections.abc import Hashable
+from typing import NamedTuple
+
+import polars as pl
+
+log = logging.getLogger(__name__)
+
+
+class _Sighting(NamedTuple):
+    row: int
+    id: str
+    message_kind: str
+    status: str
+    timed: float
+    uetr: str | None
+    sender_bank: str | None
+    reference: str | None
+    related_reference: str | None
+    by_reference: int | None
+    terms: int
+
+
+class _Ledger:
+    """Meets payments in order of time, and remembers each under the names that a later copy may have."""
+
+    def __init__(self) -> None:
+        #: For each copy's row, the payment that it repeats.
+        self.copies: dict[int, _Sighting] = {}
+        self.altered: list[int] = []
+        self.renamed: dict[int, str] = {}
+        self._names: set[Hashable] = set()
+        self._payments: dict[Hashable, _Sighting] = {}
+        self._nameless: dict[str, int] = {}
+
+    def meet(self, payment: _Sighting) -> None:
+        if payment.uetr is None and payment.by_reference is None:
+            # With no reference at all, nothing shows that two alike are one.
+            count = self._nameless[payment.id] = self._nameless.get(payment.id, 0) + 1
+            if count > 1:
+                self.renamed[payment.row] = f"{payment.id}-{count}"
+            return
+        identity, _, content = payment.id.partition("-")
+        sought, known = _names(payment, identity)
+        own_leg, other_leg = _legs(payment)
+        for key in [*((name, content) for name in sought), *other_leg]:
+            if key in self._payments:
+                self.copies[payment.row] = self._payments.setdefault((identity, content), self._payments[key])
+                return
+        if not self._names.isdisjoint(sought):
+            self.altered.append(payment.row)
+        self._names.update(known)
+        self._payments |= dict.fromkeys([*((name, content) for name in known), *own_leg], payment)
+
+
+def _names(payment: _Sighting, identity: str) -> tuple[list[Hashable], list[Hashable]]:
+    """What to look for, and what to be found by. A reference matches unless both have a UETR to go by."""
+    if payment.by_reference is None:
+        return [identity], [identity]
+    with_uetr, without = (payment.by_reference, True), (payment.by_reference, False)
+    return ([identity, without], [identity, with_uetr]) if payment.uetr else ([with_uetr, without], [without])
+
+
+def _legs(payment: _Sighting) -> tuple[list[Hashable], list[Hashable]]:
+    """A customer's payment and its cover travel apart. Give this one's keys, and those of the other."""
+    if payment.message_kind not in ("customer", "cover") or payment.status != "approved":
+        return [], []
+    is_cover = payment.message_kind == "cover"
+    reference = payment.related_reference if is_cover else payment.reference
+    links = list(filter(None, [payment.uetr, reference and ((payment.sender_bank or "")[:8], reference)]))
+    return [(is_cover, x, payment.terms) for x in links], [(not is_cover, x, payment.terms) for x in links]
+
+
+def without_copies(rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Return each payment's earliest row, with `altered`; and every row, under the id that is kept."""
+    ledger, timed = _Ledger(), {}
+    for batch in _suspects(rows).iter_slices():
+        for payment in map(_Sighting._make, batch.iter_rows()):
+            ledger.meet(payment)
+            first = ledger.copies.get(payment.row)
+            if first and first.id == payment.id and payment.timed and not first.timed:
+                timed.setdefault(first.row, payment.row)
+    ids = ledger.renamed | {row: first.id for row, first in ledger.copies.items()}
+    altered = pl.zeros(len(rows), eager=True).scatter([timed.get(row, row) for row in ledger.altered], 1)
+    rows = rows.with_columns(altered=altered)
+    if ids:
+        changed = sorted(ids)
+        rows = rows.with_columns(rows["id"].clone().scatter(changed, [ids[row] for row in changed]))
+    if ledger.altered:
+        log.warning(
+            f"{len(ledger.altered):,} payment(s) have the UETR or reference of an earlier one, but other terms. "
+            "They are kept, and marked in the column `altered`."
+        )
+    if not ledger.copies:
+        return rows, rows
+    log.info(f"{len(ledger.copies):,} message(s) repeat a payment, which counts once.")
+    # Of two copies, one that has a time of day is kept rather than one that has only a date.
+    dropped = (ledger.copies.keys() - timed.values()) | timed.keys()
+    return rows.filter(~pl.int_range(pl.len()).is_in(list(dropped))), rows
+
+
+def _suspects(rows: pl.DataFrame) -> pl.DataFrame:
+    """Most payments share nothing with any other, and need no closer look."""
+    cover, customer = pl.col("message_kind") == "cover", pl.col("message_kind") == "customer"
+    link = pl.when(cover).then("related_reference").when(customer).then("reference").hash()
+    uetr = pl.col("uetr").hash()
+    suspect = (
+        pl.col("id").str.head(16).hash().is_duplicated()
+        | (pl.col("by_reference").is_duplicated() & pl.col("by_reference").is_not_null())
+        | (_in_both(uetr, cover, customer) & pl.col("uetr").is_not_null())
+        | (_in_both(link, cover, customer) & (cover | customer))
+    )
+    suspects = rows.with_row_index("row").select("time", *_Sighting._fields).filter(suspect)
+    return suspects.sort("time", nulls_last=True, maintain_order=True).drop("time")
+
+
+def _in_both(key: pl.Expr, these: pl.Expr, those: pl.Expr) -> pl.Expr:
+    return key.is_in(key.filter(these).implode()) & key.is_in(key.filter(those).implode())
