@@ -56,8 +56,7 @@ class Detector(folder.Contents):
 
     def read(self, payments: Source, **options: Unpack[ReadOptions]) -> Reading:
         """The first step of `score`: read the input as the training payments were, and refuse an unfit one."""
-        known = None if options.get("labels") is None else self.history.identities()
-        earlier = None if known is None else known.collect()
+        earlier = self.history.identities()
         reading = read_payments(payments, self.settings.layout, compact=True, earlier=earlier, **options)
         check_rates(reading.layout, self.settings.layout)
         check_columns(reading.payments, self._plan, self.settings)

@@ -45,10 +45,10 @@ class History:
         return self._replay(plan, pl.col("time") < moment)
 
     def identities(self) -> pl.LazyFrame | None:
-        """The `id` and `time` of each payment, or None if nothing can be matched with them."""
+        """The payments, to look up by `id`; or None if nothing can be matched with them."""
         if self.parquet is None or "id" not in (payments := pl.scan_parquet(self.parquet)).collect_schema():
             return None
-        return payments.select("id", "time")
+        return payments
 
     def repeats(self, ids: pl.Series, moment: datetime) -> bool:
         """Whether any of these payments is one of history's at that moment."""

@@ -75,7 +75,8 @@ def _legs(payment: _Sighting) -> tuple[list[Hashable], list[Hashable]]:
 
 def without_copies(rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Return each payment's earliest row, with `altered`; and every row, under the id that is kept."""
-    ledger, timed = _Ledger(), {}
+    ledger = _Ledger()
+    timed: dict[int, int] = {}
     for batch in _suspects(rows).iter_slices():
         for payment in map(_Sighting._make, batch.iter_rows()):
             ledger.meet(payment)

@@ -29,6 +29,7 @@ def read_mt(texts: Iterable[str], clock: Clock) -> Contents:
         if isinstance(frame, Fault):
             yield place, frame
             continue
+        contents: list[Content]
         try:
             message = Message(frame, clock)
             reader = _READERS.get(message.type)

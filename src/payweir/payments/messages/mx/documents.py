@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, groupby
 from operator import itemgetter
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from lxml import etree
 
@@ -16,7 +16,7 @@ from payweir.payments.messages.contents import MOST_BYTES, TOO_LARGE
 
 Element: TypeAlias = etree._Element
 
-_SAFE = {
+_SAFE: dict[str, Any] = {
     "resolve_entities": False, "load_dtd": False, "no_network": True, "huge_tree": False,
     "remove_comments": True, "remove_pis": True, "collect_ids": False,
 }
@@ -127,7 +127,7 @@ class Document:
 
 
 def local_name(element: Element) -> str:
-    return element.tag.rpartition("}")[2]
+    return str(element.tag).rpartition("}")[2]
 
 
 def documents(chunks: Iterable[bytes]) -> Iterator[tuple[int, Iterator[bytes]]]:

@@ -48,7 +48,7 @@ class Paths(dict[str, "Paths | str | None"]):
     def take(self, children: list[Element], values: Values) -> None:
         """Add what these children hold to `values`."""
         for child in children:
-            target = self[child.tag]
+            target = self[child.tag]  # type: ignore[index]  # only elements are left, and their tags are text
             if target is None:
                 continue
             if not isinstance(target, str):

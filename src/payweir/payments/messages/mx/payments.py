@@ -79,9 +79,7 @@ def _transfer(message_type: str, kind: Kind, element: Element, outer: Values, cl
     if paid not in values:
         raise MessageError(f"it has no {tag}, the amount. Export the whole message.")
     amount, currency = money(values, paid)
-    day = get("date") or get("group_date")
-    if day and day_of(day := day[:10], clock) is NO_MOMENT:
-        day = _no_date(day)
+    day = _value_date(get("date") or get("group_date"), clock)
     reference, related = known(get("instruction_id")), known(get("end_to_end_id"))
     if kind == "request":  # as in an MT101, the customer's own reference comes first
         reference, related = related, reference
@@ -111,10 +109,13 @@ def _transfer(message_type: str, kind: Kind, element: Element, outer: Values, cl
     return [transfer]
 
 
-def _no_date(text: str) -> None:
+def _value_date(text: str | None, clock: Clock) -> str | None:
     """A placeholder is no date. Anything else that cannot be read is a fault."""
-    if not text.startswith(("0001-", "1900-", "1970-", "9999-")):
+    if text is None or text.startswith(("0001-", "1900-", "1970-", "9999-")):
+        return None
+    if text[4:5] != "-" or day_of(text[:10], clock) is NO_MOMENT:
         raise MessageError(f"{shown(text)} is not a date. Write it like 2026-03-12.")
+    return text[:10]
 
 
 _GROUP = Paths(GROUP | _type_paths("GrpHdr/PmtTpInf"))

@@ -92,7 +92,9 @@ class Walk:
         yield from self._level(element, level, header)
 
     def _level(self, element: Element, level: Level, outer: Values) -> Contents:
-        document, own, values = self._document, {}, None
+        document = self._document
+        own: Values = {}
+        values: Values | None = None
         place = Place(self._messages, document.line(element))
         try:
             for child in document.children(element):
@@ -132,5 +134,5 @@ def _other_type(parent: Element, element: Element) -> str | None:
     """Name the type of a message that is not read. Envelopes are also called Document at times."""
     if local_name(parent) != "Document" or local_name(element) == "Document":
         return None
-    found = _TYPE.search(element.tag)
+    found = _TYPE.search(str(element.tag))
     return found[1] if found else None
