@@ -11,9 +11,14 @@ _TEXT = pl.String()
 #: The columns that users see, before `payment_id`.
 SHOWN = pl.Schema(
     {
-        "time": UTC_TIME, "message_type": _TEXT, "kind": _TEXT, "amount": pl.Float64(),
+        "time": UTC_TIME,
+        "message_type": _TEXT,
+        "kind": _TEXT,
+        "amount": pl.Float64(),
         **dict.fromkeys(["currency", "reference", "uetr", "account", "sender_bank", "receiver_bank"], _TEXT),
-        "reason": _TEXT, "fraud": pl.Boolean(), "timed": pl.Boolean(),
+        "reason": _TEXT,
+        "fraud": pl.Boolean(),
+        "timed": pl.Boolean(),
     }
 )
 QUOTED = ("first_reference", "second_reference", "third_reference")
@@ -22,7 +27,8 @@ EVENTS = pl.Schema(
     {
         **SHOWN,
         **dict.fromkeys([*QUOTED, "message_id", "original_date"], _TEXT),
-        "original_amount": pl.Float64(), "whole_message": pl.Boolean(),
+        "original_amount": pl.Float64(),
+        "whole_message": pl.Boolean(),
     }
 )
 

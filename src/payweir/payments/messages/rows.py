@@ -13,7 +13,9 @@ from payweir.payments.times import UTC_TIME
 #: The payment table's columns that a message fills, in the order of a row.
 COLUMNS = pl.Schema(
     {
-        "id": pl.String(), "time": UTC_TIME, "amount": pl.Float64(),
+        "id": pl.String(),
+        "time": UTC_TIME,
+        "amount": pl.Float64(),
         **dict.fromkeys(["payer", "payee", "currency", "country", "payer_country"], pl.String()),
         **dict.fromkeys(["priority", "status", "sender_bank", "receiver_bank"], pl.String()),
         **dict.fromkeys(["message_type", "message_kind", "uetr", "reference"], pl.String()),

@@ -17,8 +17,13 @@ from payweir.payments.messages.contents import MOST_BYTES, TOO_LARGE
 Element: TypeAlias = etree._Element
 
 _SAFE: dict[str, Any] = {
-    "resolve_entities": False, "load_dtd": False, "no_network": True, "huge_tree": False,
-    "remove_comments": True, "remove_pis": True, "collect_ids": False,
+    "resolve_entities": False,
+    "load_dtd": False,
+    "no_network": True,
+    "huge_tree": False,
+    "remove_comments": True,
+    "remove_pis": True,
+    "collect_ids": False,
 }
 _PARSER = etree.XMLParser(**_SAFE)
 _OPEN, _CLOSE = b"<payweir>", b"</payweir>"
