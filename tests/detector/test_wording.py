@@ -14,6 +14,7 @@ from payweir.detector.wording.signals import signal_wording
 from payweir.detector.wording.terms import term_of
 from payweir.features import Kind, default_features
 from payweir.features.named import DEFINITIONS
+from payweir.payments import CONTEXT_ROLES
 
 PHRASES = [
     ("count(payer, 1h)", 7, 0.2, "7 payments by this payer in the last hour; usually 0.2"),
@@ -88,7 +89,9 @@ def test_a_value_in_words(expression, value, usual, words):
 
 
 def defaults(*texts):
-    schema = dict.fromkeys(texts, Kind.TEXT) | dict.fromkeys(("amount", "completeness"), Kind.NUMBER)
+    schema = dict.fromkeys(texts, Kind.TEXT) | dict.fromkeys(
+        ("amount", "completeness", *CONTEXT_ROLES), Kind.NUMBER
+    )
     schema |= dict.fromkeys(("time", "label_time", "payer_since", "payee_since"), Kind.TIME)
     return default_features(schema, entities=["ip"])
 

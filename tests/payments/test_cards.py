@@ -108,3 +108,25 @@ def test_other_long_numbers_stay_numbers(values, dtype):
 def test_epoch_milliseconds_that_pass_the_check_stay_numbers():
     lucky = [time for time in range(1_777_000_000_000, 1_777_000_000_010) if "*" in mask_cards(str(time))]
     assert read(with_extra(lucky, pl.Int64), use=["extra"])["extra"].dtype == pl.Float64
+
+
+def test_cards_in_a_later_file_make_the_whole_column_text(save):
+    files = [save(with_extra([x], pl.String).write_csv(), f"{x}.csv") for x in ("17", "378282246310005")]
+    assert read(files, use=["extra"])["extra"].to_list() == ["17", "378282246310005"]
+
+
+@pytest.mark.parametrize("dtype", [pl.String, pl.Int64, pl.Float64])
+def test_a_column_that_is_remembered_as_numbers_refuses_a_card(dtype):
+    layout = read_payments(with_extra([17], dtype), use=["extra"]).layout
+    later = with_extra([17, int(CARD)], dtype)
+    with pytest.raises(InputError, match=r"row 2, column 'extra': '\*{4}4444.*card number"):
+        read_payments(later, layout)
+    with pytest.raises(InputError, match=r"'extra': '\*{4}4444.*card number"):
+        RecordReader(layout, ["extra"]).read(later.row(1, named=True))
+
+
+def test_a_column_of_long_numbers_takes_those_that_pass_the_check_by_chance():
+    payments = with_extra(range(10**14, 10**14 + 50), pl.Int64)
+    layout = read_payments(payments, use=["extra"]).layout
+    assert len(read_payments(payments, layout).payments) == 50
+    assert all(RecordReader(layout, ["extra"]).read(row)["extra"] for row in payments.to_dicts())

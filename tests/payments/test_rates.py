@@ -53,7 +53,7 @@ def test_stored_rates_never_convert_twice(save, tmp_path, rates):
         (PAYMENTS.drop("currency"), RATES, "no currency column"),
         (PAYMENTS, "currency,rate\nUSD,0\n", "row 2, column 'rate': '0' is not a rate"),
         (PAYMENTS, "currency,rate\nUSD,2\nUSD,3\n", "row 3.*second rate for USD"),
-        (PAYMENTS, "currency,price\nUSD,2\n", "needs the columns currency and rate"),
+        (PAYMENTS, "currency,price\nUSD,2\n", "has no rate column"),
         (PAYMENTS, "currency,rate\n", "no rows"),
     ],
 )

@@ -9,6 +9,7 @@ from polars.testing import assert_frame_equal
 
 from payweir.errors import InputError
 from payweir.payments import check_output, read, write_table
+from payweir.payments.writing import WRITERS
 
 awkward = st.text("=+-@'\" ,;|\t\r\n\0a1e\N{COMBINING DIAERESIS}\N{NO-BREAK SPACE}", max_size=5)
 rows = st.tuples(
@@ -62,4 +63,20 @@ def test_an_output_is_refused_early(tmp_path):
 def test_python_objects_are_refused(tmp_path, name):
     with pytest.raises(InputError, match="'thing' holds Python objects"):
         write_table(pl.DataFrame({"thing": pl.Series([object()], dtype=pl.Object)}), tmp_path / name)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_an_interrupt_leaves_nothing_though_polars_works_on(tmp_path, monkeypatch):
+    """Polars hands an interrupt to Python at once, and its threads may open the output only afterwards."""
+    late_writes, write = [], WRITERS[".csv"]
+
+    def interrupted(rows, target):
+        late_writes.append(lambda: write(rows, target))
+        raise KeyboardInterrupt
+
+    monkeypatch.setitem(WRITERS, ".csv", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        write_table(pl.DataFrame({"a": [1]}), tmp_path / "out.csv")
+    with pytest.raises((ValueError, OSError), match="closed"):
+        late_writes[0]()
     assert list(tmp_path.iterdir()) == []

@@ -9,7 +9,7 @@ import polars as pl
 from payweir.detector.settings import Settings, Summary
 from payweir.errors import InputError
 from payweir.features import Plan
-from payweir.payments import OUTCOME_ROLES, ROLES, CardVault, Layout
+from payweir.payments import CONTEXT_ROLES, OUTCOME_ROLES, ROLES, CardVault, Layout
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +26,7 @@ def check_columns(payments: pl.DataFrame, plan: Plan, settings: Settings) -> Non
         name = missing[0]
         trained_as = ", ".join(settings.layout.columns.get(name, (name,)))
         remedy = f"Name it with --col {name}=NAME" if name in ROLES else "Add it"
+        remedy = f"Give --{CONTEXT_ROLES[name]} FILE" if name in CONTEXT_ROLES else remedy
         raise InputError(
             f"The detector needs {', '.join(map(repr, missing))}, which the payments lack"
             + (f" ({name} was {trained_as!r} in training). " if trained_as != name else ". ")

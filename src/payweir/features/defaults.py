@@ -9,6 +9,7 @@ from payweir.errors import InputError
 from payweir.features.compiler import Schema
 from payweir.features.plan import Kind
 from payweir.features.syntax import quoted
+from payweir.payments import THREAT_ROLES
 
 _OWN_HOUR = "hour", Kind.NUMBER  # such as the local hour, which then takes the place of the clock's
 _DESCRIPTORS = ("category", "channel", "country", "currency", "original_currency")
@@ -49,6 +50,7 @@ def default_features(
     if payer and payee:
         features += _pair(payer, payee, schema, peers)
         features += [f"affinity_at_size({payer}, {payee})", f"ring({payer}, {payee})"] * pairs_recur
+    features += _context("sender_bank" if "sender_bank" in schema else payer or "all", schema)
     if "status" in schema:
         features += [f"count({key}, ~1d, among=declined)" for key in keys]
     if "label_time" in schema:
@@ -131,6 +133,17 @@ def _pair(payer: str, payee: str, schema: Schema, peers: str) -> Iterator[str]:
     # Money that came in against money that goes out.
     yield _money(f"sum({payer} as {payee}, ~1d)", schema)
     yield from (f"amount / previous({payer} as {payee})", f"count({payee} as {payer}, ~30d)")
+
+
+def _context(bank: str, schema: Schema) -> Iterator[str]:
+    """What the sending bank can afford, how its queue moves, and who is on a threat list."""
+    if "available_liquidity" in schema:
+        for outgoing in ("amount", f"sum({bank}, ~1h)", *{"queued_amount"} & schema.keys()):
+            yield f"{outgoing} / greatest(available_liquidity, 1)"
+        yield f"available_liquidity / mean({bank}, ~7d, of=available_liquidity)"
+    if "queued_amount" in schema:
+        yield f"queued_amount / usual({bank})"
+    yield from (role for role in ("settlement_wait_s", *THREAT_ROLES) if role in schema)
 
 
 def _known_fraud(payer: str | None, payee: str | None, tools: list[str], delay: str) -> Iterator[str]:

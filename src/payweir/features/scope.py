@@ -11,7 +11,7 @@ from payweir.features.plan import APPROVED, BLOCKED, DECLINED, REPORT, Builder, 
 from payweir.features.scalars import CALENDAR
 from payweir.features.syntax import Form, Node
 from payweir.features.values import Value
-from payweir.payments import OUTCOME_ROLES, ROLES
+from payweir.payments import CONTEXT_ROLES, MONEY_ROLES, OUTCOME_ROLES, ROLES
 
 Schema = Mapping[str, Kind]
 
@@ -28,7 +28,7 @@ class Scope:
         return Value(self.builder, self.builder.constant(number))
 
     def input(self, source: Input) -> Value:
-        return Value(self.builder, self.builder.column(source), money=source.column == "amount")
+        return Value(self.builder, self.builder.column(source), money=source.column in MONEY_ROLES)
 
     def text(self, column: str) -> Register:
         """A text column's fingerprints."""
@@ -63,6 +63,8 @@ class Scope:
             remedy = (
                 f"Choose one with --col {name}=NAME." if name in ROLES else "If it is in the file, add --use."
             )
+            if name in CONTEXT_ROLES:
+                remedy = f"Give --{CONTEXT_ROLES[name]} FILE."
             hint = nearest(name, [*self.schema, *ROLES, *CALENDAR, *DEFINITIONS]) if name not in ROLES else ""
             raise node.error(f"The payments have no column {name!r}. {hint or remedy}")
         return self.schema[name]

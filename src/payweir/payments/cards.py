@@ -10,11 +10,11 @@ from typing import Self
 import polars as pl
 
 from payweir.errors import InputError
-from payweir.payments.cells import evaluate, is_coded, map_distinct, on_distinct
+from payweir.payments.cells import CellError, evaluate, is_coded, map_distinct, on_distinct
 
 _FEWEST_DIGITS, _MOST_DIGITS = 13, 19
 # No card of 13 digits starts with 1 or 2, and epoch milliseconds do.
-_SMALLEST_CARD = 3e12
+SMALLEST_CARD = 3e12
 _ENOUGH_TO_TELL = 1000
 _KEY_BYTES = 32
 _SUSPECT = re.compile(f"[0-9 -]{{{_FEWEST_DIGITS}}}")  # much quicker to rule out than a run
@@ -41,10 +41,19 @@ def holds_cards(column: pl.Series) -> bool:
     if column.dtype == pl.String:
         column = column.filter(column.str.len_bytes() >= _FEWEST_DIGITS).str.replace_all(" ", "")
     sizes = column.cast(pl.Float64, strict=False).abs()
-    is_long = sizes.is_between(_SMALLEST_CARD, 10.0**_MOST_DIGITS) & (sizes == sizes.floor())
+    is_long = sizes.is_between(SMALLEST_CARD, 10.0**_MOST_DIGITS) & (sizes == sizes.floor())
     values = column.filter(is_long).unique(maintain_order=True).head(_ENOUGH_TO_TELL)
     passes = [_is_card(str(abs(int(Decimal(value))))) for value in values]
     return 2 * sum(passes) >= len(passes) > 0
+
+
+def refuse_card(number: object) -> None:
+    """Keep a card number out of a column of quantities, where it could not be hashed."""
+    if mask_cards(text := str(number)) != text:
+        raise CellError(
+            "looks like a card number, but this column is used as numbers, which would keep it in clear. "
+            "Remove it, or train again on payments that have card numbers there."
+        )
 
 
 def _replace_in_run(run: str, replace: Callable[[str], str]) -> str:

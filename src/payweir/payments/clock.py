@@ -44,6 +44,11 @@ def as_datetime(time_us: int) -> datetime:
     return _EPOCH + timedelta(microseconds=time_us)
 
 
+def as_microseconds(moment: datetime) -> int:
+    """Return a time that has a zone as microseconds since the epoch."""
+    return (moment - _EPOCH) // _MICROSECOND
+
+
 class Clock:
     """How an input writes its times. Whatever the format and the unit, ISO 8601 is understood too.
 
@@ -139,7 +144,7 @@ class Clock:
             moment = moment.replace(tzinfo=self.zone, fold=0)
             if moment.timestamp() > moment.replace(fold=1).timestamp():
                 raise CellError(SKIPPED_HOUR.format(zone=self.zone_name))
-        return (moment - _EPOCH) // _MICROSECOND
+        return as_microseconds(moment)
 
     def _count(self, number: float) -> int:
         if self.unit_us is not None:

@@ -27,6 +27,9 @@ class ReadOptions(TypedDict, total=False):
     decimal_mark: str | None
     sheet: Sequence[str]
     rates: Source | None
+    threats: Source | None
+    balances: Source | None
+    settlements: Source | None
     labels: Source | None
     label_delay: str | None
     skip_bad_rows: FilePath | None
@@ -47,6 +50,8 @@ class Layout(msgspec.Struct, frozen=True, kw_only=True):
     use: tuple[str, ...] = ()
     #: Whether each `use` column holds numbers or text.
     kinds: dict[str, Kind] = {}
+    #: Those whose numbers were as long as card numbers, but were none.
+    long_numbers: tuple[str, ...] = ()
     entities: tuple[str, ...] = ()
     time_format: str | None = None
     time_zone: str | None = None

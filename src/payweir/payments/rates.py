@@ -6,29 +6,34 @@ from bisect import bisect_right
 
 import polars as pl
 
-from payweir.payments.cells import CellError, each, refuse_where
+from payweir.payments.cells import CellError, each
 from payweir.payments.clock import EARLIEST_US, as_datetime
-from payweir.payments.columns import Columns
 from payweir.payments.layout import Layout, Rates
-from payweir.payments.matching import Names
 from payweir.payments.numbers import AMOUNT_LIMIT
 from payweir.payments.roles import NAMES
-from payweir.payments.sources import open_tables
-from payweir.payments.tables import Opening, Source, Table, refusal
+from payweir.payments.side_tables import Form, SideTable
+from payweir.payments.tables import Source, refusal
 
 log = logging.getLogger(__name__)
 
 #: ISO 4217's code for "no currency": the target of rates that do not name theirs.
 UNNAMED = "XXX"
-_RATE_NAMES = ("rate", "exchangerate", "fxrate")
-_DATE_NAMES = ("validfrom", "effectivedate", "ratedate", "asof", "day", *NAMES["time"])
+_FORM = Form(
+    "--rates",
+    {
+        "currency": NAMES["currency"],
+        "rate": ["exchange_rate", "fx_rate"],
+        "date": ["valid_from", "effective_date", "rate_date", "as_of", "day", *NAMES["time"]],
+    },
+    required=["currency", "rate"],
+)
 
 
 def read_rates(source: Source, layout: Layout) -> Rates:
     """Read a table of currency, rate and optionally date. The target is the currency whose rate is 1."""
     found: dict[str, dict[int, float]] = {}
-    for table in open_tables(source, Opening([NAMES["currency"], _RATE_NAMES], layout.encoding)):
-        _collect(table, layout, found)
+    for table in _FORM.open(source, layout):
+        _collect(table, found)
     if not found:
         raise refusal("--rates has no rows. List each currency with its rate.")
     target = next((currency for currency, rates in found.items() if set(rates.values()) == {1}), UNNAMED)
@@ -38,23 +43,13 @@ def read_rates(source: Source, layout: Layout) -> Rates:
     return Rates(target, {currency: tuple(sorted(rates.items())) for currency, rates in found.items()})
 
 
-def _collect(table: Table, layout: Layout, found: dict[str, dict[int, float]]) -> None:
-    names = Names(table)
-    currency, rate, date = (names.first(choices) for choices in (NAMES["currency"], _RATE_NAMES, _DATE_NAMES))
-    if currency is None or rate is None:
-        raise refusal(
-            f"--rates: {table.name} needs the columns currency and rate, and may have date. {names.listing()}"
-        )
-    wanted = dict.fromkeys(filter(None, [currency, rate, date]))
-    columns = Columns(table, wanted, layout.clock(), mark=layout.decimal_mark)
-    currencies, rates = columns.codes([currency]), columns.numbers(rate, required=False)
-    starts = columns.times([date], required=False).to_physical() if date else rates.clear(len(rates))
-    with columns.places.blame(currencies):
-        refuse_where(currencies.is_null(), "is not a currency. Fill it in or remove the row.")
-    with columns.places.blame(columns.cells[rate]):
-        refuse_where((rates <= 0).fill_null(True), "is not a rate. Give a number above 0.")
-        for index, (code, start, value) in enumerate(zip(currencies, starts, rates, strict=True)):
-            if found.setdefault(code, {}).setdefault(EARLIEST_US if start is None else start, value) != value:
+def _collect(table: SideTable, found: dict[str, dict[int, float]]) -> None:
+    rates = table.numbers("rate")
+    table.refuse("rate", (rates <= 0).fill_null(True), "is not a rate. Give a number above 0.")
+    rows = zip(table.codes("currency"), table.times_us("date").fill_null(EARLIEST_US), rates, strict=True)
+    with table.columns.places.blame(table.columns.cells[table.sources["rate"]]):
+        for index, (code, start, value) in enumerate(rows):
+            if found.setdefault(code, {}).setdefault(start, value) != value:
                 raise CellError(f"is a second rate for {code} at one date. Keep one, or date each.", index)
 
 

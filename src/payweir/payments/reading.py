@@ -4,7 +4,6 @@ import logging
 import os
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, Unpack
 
 import polars as pl
@@ -12,6 +11,7 @@ from msgspec.structs import replace
 
 from payweir.errors import InputError
 from payweir.payments.cards import mask_cards
+from payweir.payments.context import CONTEXT_KEYS, read_context
 from payweir.payments.labels import with_delay, with_labels
 from payweir.payments.layout import Layout, ReadOptions
 from payweir.payments.matching import Match, Request, as_names, listed, match_columns
@@ -28,7 +28,8 @@ from payweir.payments.writing import check_output
 log = logging.getLogger(__name__)
 
 _SETTINGS = ("time_format", "time_zone", "time_unit", "encoding", "decimal_mark", "label_delay")
-_FILES = ("labels", "rates")
+_CONTEXT = ("threats", "balances", "settlements")
+_FILES = ("labels", "rates", *_CONTEXT)
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,16 +100,18 @@ def read_payments(
     if numbered and labels is not None:
         raise refusal(f"--labels needs ids to match, and {tables[0].name} has none. Name them: --col id=NAME")
 
-    parts = []
-    for table, match in zip(tables, matches, strict=True):
-        read_table = partial(reader.read, match=match)
-        parts.append(read_table(table) if skipped is None else skipped.past_bad_rows(table, read_table))
-    payments = stack(parts, skipped)
+    context: dict[str, Any] = {name: given for name in _CONTEXT if (given := options.get(name)) is not None}
+    if context and only is not None:
+        only = {*only, *CONTEXT_KEYS, *(name for match in matches for name in match.entities)}
+    reader = TableReader(layout, only, compact=compact, own_labels=labels is None)
+    payments = stack(reader.read_all(tables, matches, skipped), skipped)
     if skipped is not None:
         skipped.write(kept=len(payments))
     # What is remembered is how the tables name their columns, since messages always name theirs alike.
     pairs = sorted(zip(tables, matches, strict=True), key=lambda pair: not pair[0].of_messages)
     layout = reader.resolved([match for _, match in pairs])
+    if context:
+        payments = payments.with_columns(**read_context(layout, **context).columns(payments))
     relabelled = events = None
     labelled = reader.wants("label") or reader.wants("label_time")
     if labels is not None and labelled:

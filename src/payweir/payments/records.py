@@ -1,20 +1,24 @@
 """One live payment, read in plain Python to exactly the values that the payment table would hold."""
 
+import logging
 from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from numbers import Integral
 from typing import Any
 
+from payweir.payments.cards import SMALLEST_CARD, refuse_card
 from payweir.payments.cells import CellError
 from payweir.payments.clock import NO_TIME
 from payweir.payments.labels import known_from
 from payweir.payments.layout import Layout, Rates
 from payweir.payments.numbers import NO_AMOUNT, to_amount, to_measure, to_number
 from payweir.payments.rates import convert
-from payweir.payments.roles import CODE_ROLES, INPUT_ROLES, NUMBER_ROLES, TIME_ROLES
+from payweir.payments.roles import CODE_ROLES, CONTEXT_ROLES, INPUT_ROLES, NUMBER_ROLES, TIME_ROLES
 from payweir.payments.tables import refusal
 from payweir.payments.text import join_values, merchant_payee, to_code, to_text
 from payweir.payments.words import to_label, to_status
+
+log = logging.getLogger(__name__)
 
 _ALWAYS = ("id", "time", "amount", "status", "label", "label_time")
 _Converter = Callable[[object], object]
@@ -26,6 +30,13 @@ def _to_id(value: object) -> int | str | None:
     if isinstance(value, int | Integral) and not isinstance(value, bool) and -(2**63) <= int(value) < 2**63:
         return int(value)
     return to_text(value)
+
+
+def _to_quantity(value: object, *, mark: str | None) -> float | None:
+    number = to_measure(value, mark=mark)
+    if number is not None and abs(number) >= SMALLEST_CARD:
+        refuse_card(value)
+    return number
 
 
 def _to_part(field: str, value: object) -> str | None:
@@ -57,6 +68,7 @@ class RecordReader:
         self._hidden = [name for name in ingredients if name not in returned]
         self._blank: dict[str, Any] = dict.fromkeys([*returned, *self._hidden]) | {"status": "approved"}
         self._claimed = {name for sources in layout.columns.values() for name in sources} & {*INPUT_ROLES}
+        self._expected = [name for name in columns if name in CONTEXT_ROLES]
 
         # Most fields are text under their own name, which is worth a loop of its own.
         self._text: list[str] = []
@@ -81,6 +93,8 @@ class RecordReader:
             raise refusal(
                 f"A payment is a mapping of fields to values, not {type(payment).__name__}. Give a dict."
             ) from None
+        if self._expected:
+            self._note_missing_context(payment)
         value: object = None
         try:
             for name in self._text:
@@ -112,6 +126,15 @@ class RecordReader:
             del record[name]
         return record
 
+    def _note_missing_context(self, payment: Mapping[str, object]) -> None:
+        fields = self._layout.columns
+        if missing := [name for name in self._expected if {name, *fields.get(name, ())}.isdisjoint(payment)]:
+            self._expected = []  # once is enough
+            log.warning(
+                f"A payment has no {', '.join(missing)}, so it is scored without. Send these fields with each "
+                "payment, or add them with payweir.payments.read_context(...).complete(payment)."
+            )
+
     def _converter(self, name: str) -> _Converter:
         mark = self._layout.decimal_mark
         if name in TIME_ROLES:
@@ -122,7 +145,7 @@ class RecordReader:
         if name in CODE_ROLES:
             return to_code
         if self._layout.kinds.get(name) == "number":
-            return partial(to_measure, mark=mark)
+            return partial(to_measure if name in self._layout.long_numbers else _to_quantity, mark=mark)
         special: dict[str, _Converter] = {
             "id": _to_id,
             "label": to_label,

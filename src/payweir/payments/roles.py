@@ -11,6 +11,15 @@ _MESSAGE_TEXTS = (
 )
 _MESSAGE_NUMBERS = ("completeness", "timed", "altered")
 MESSAGE_ROLES = (*_MESSAGE_TEXTS, *_MESSAGE_NUMBERS)
+THREAT_ROLES = ("payer_threat", "payee_threat", "bank_threat", "device_threat", "entity_threat")
+#: What was known around a payment, and the option that fills each in.
+CONTEXT_ROLES = {
+    "available_liquidity": "balances",
+    **dict.fromkeys(["queued_amount", "settlement_wait_s"], "settlements"),
+    **dict.fromkeys(THREAT_ROLES, "threats"),
+}
+#: Numbers that are in the payment's currency.
+MONEY_ROLES = frozenset({"amount", "available_liquidity", "queued_amount"})
 TEXT_ROLES = (
     *KEY_ROLES,
     *("currency", "category", "channel", "country", "payer_country", "segment", "priority"),
@@ -19,7 +28,7 @@ TEXT_ROLES = (
 #: Text roles that hold ISO codes, which mean the same in any letter case.
 CODE_ROLES = ("currency", "original_currency", "country", "payer_country")
 TIME_ROLES = ("time", "payer_since", "payee_since", "label_time")
-NUMBER_ROLES = ("amount", "original_amount", *_MESSAGE_NUMBERS)
+NUMBER_ROLES = ("amount", "original_amount", *_MESSAGE_NUMBERS, *CONTEXT_ROLES)
 #: Not known when a payment is decided, or meaningless to a model: never a feature's input.
 OUTCOME_ROLES = ("id", "status", "label", "label_time")
 STATUSES = ("approved", "declined", "blocked")
@@ -29,7 +38,7 @@ ROLES = (
     *("id", "time", "amount", *KEY_ROLES),
     *("currency", "category", "channel", "country", "payer_country", "segment", "priority"),
     *("payer_since", "payee_since", "status", *MESSAGE_ROLES),
-    *("label", "label_time", "original_amount", "original_currency"),
+    *("label", "label_time", "original_amount", "original_currency", *CONTEXT_ROLES),
 )
 #: The roles that an input's column can have. A merchant becomes a payee.
 INPUT_ROLES = (*ROLES, "merchant")

@@ -2,12 +2,13 @@
 
 import logging
 from collections.abc import Collection, Sequence
+from functools import partial
 
 import polars as pl
 from msgspec.structs import replace
 
-from payweir.payments.cards import mask_cards
-from payweir.payments.cells import DataType
+from payweir.payments.cards import SMALLEST_CARD, mask_cards, refuse_card
+from payweir.payments.cells import CellError, DataType, each
 from payweir.payments.clock import Clock
 from payweir.payments.columns import Columns
 from payweir.payments.extras import decide_kind
@@ -16,6 +17,7 @@ from payweir.payments.layout import Kind, Layout
 from payweir.payments.matching import Match
 from payweir.payments.rates import converted_columns
 from payweir.payments.roles import INPUT_ROLES, NUMBER_ROLES, REQUIRED_ROLES, ROLES, TEXT_ROLES, fold
+from payweir.payments.skipping import Skipped
 from payweir.payments.tables import Places, Table, refusal
 
 log = logging.getLogger(__name__)
@@ -36,6 +38,7 @@ class TableReader:
         self._own_labels = own_labels
         self._clock: Clock = layout.clock()
         self._kinds: dict[str, Kind] = dict(layout.kinds)
+        self._long_numbers = dict.fromkeys(layout.long_numbers)
 
     def wants(self, name: str) -> bool:
         return self._only is None or name in self._only
@@ -50,11 +53,27 @@ class TableReader:
             kinds={
                 name: self._kinds.get(name, "text") for name in use if self.wants(name) or name in self._kinds
             },
+            long_numbers=tuple(name for name in self._long_numbers if self._kinds[name] == "number"),
             entities=tuple(dict.fromkeys(name for match in matches for name in match.entities)),
             day_first=self._clock.day_first,
         )
 
-    def read(self, table: Table, match: Match) -> tuple[pl.DataFrame, Places]:
+    def read_all(
+        self, tables: Sequence[Table], matches: Sequence[Match], skipped: Skipped | None
+    ) -> list[tuple[pl.DataFrame, Places]]:
+        def read(table: Table, match: Match) -> tuple[pl.DataFrame, Places]:
+            read_rows = partial(self._read, match=match)
+            return read_rows(table) if skipped is None else skipped.past_bad_rows(table, read_rows)
+
+        parts = list(map(read, tables, matches))
+        # A later file may show that a column holds text, such as card numbers, which an earlier one did not.
+        texts = [name for name, kind in self._kinds.items() if kind == "text"]
+        return [
+            read(table, match) if any(part[0].schema.get(x) == pl.Float64 for x in texts) else part
+            for table, match, part in zip(tables, matches, parts, strict=True)
+        ]
+
+    def _read(self, table: Table, match: Match) -> tuple[pl.DataFrame, Places]:
         roles = {role: sources for role, sources in match.roles.items() if sources and self._needs(role)}
         entities = {name: source for name, source in match.entities.items() if self.wants(name)}
         use = {name: source for name, source in match.use.items() if self.wants(name)}
@@ -77,13 +96,28 @@ class TableReader:
             if name in typed:
                 self._kinds[name] = "number" if name in NUMBER_ROLES else "text"
                 continue
-            if name not in self._kinds and (kind := decide_kind(columns.cells[source])):
-                self._kinds[name] = kind
-            typed[name] = columns.extra(source, self._kinds.get(name))
+            typed[name] = self._extra(columns, name, source)
         for name in untouched:
             if name not in table.unnamed or columns.cells[name].count():
                 typed[_free_name(name, table.columns)] = columns.cells[name]
         return pl.DataFrame(typed), columns.places
+
+    def _extra(self, columns: Columns, name: str, source: str) -> pl.Series:
+        cells, remembered = columns.cells[source], name in self._layout.kinds
+        if not remembered and self._kinds.get(name) != "text" and (kind := decide_kind(cells)):
+            self._kinds[name] = kind
+        values = columns.extra(source, self._kinds.get(name))
+        if self._kinds.get(name) == "number" and name not in self._long_numbers:
+            long = (values.abs() >= SMALLEST_CARD).arg_true()
+            if not remembered and len(long):
+                self._long_numbers[name] = None
+            elif remembered:
+                with columns.places.blame(cells):
+                    try:
+                        each(cells.gather(long), refuse_card, pl.Null)
+                    except CellError as error:
+                        raise error.among(long) from None
+        return values
 
     def _needs(self, role: str) -> bool:
         if role in _LABEL_ROLES:

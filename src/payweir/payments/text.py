@@ -85,11 +85,15 @@ def text_column(column: pl.Series) -> pl.Series:
 
 
 def refuse_rounded(column: pl.Series) -> pl.Series:
-    """Refuse identifiers that a spreadsheet has saved as 4.11111E+15, which would merge many into one."""
+    """Refuse identifiers that a spreadsheet has saved as 4.11111E+15 or #REF!, which merges many into one."""
     if is_coded(column):
         return on_distinct(column, refuse_rounded)
     if evaluate(column, pl.first().str.contains("E+", literal=True).any()).item():
         refuse_where(column.str.contains(r"^[0-9][.,][0-9]+E\+[0-9]{2}$"), _DIGITS_LOST, ColumnError)
+    if evaluate(column, pl.first().str.starts_with("#").any()).item():
+        refuse_where(
+            column.str.contains(r"^#(?:[A-Z/0]+[!?]|#+)$"), "is a spreadsheet's error. Correct the cell."
+        )
     return column
 
 

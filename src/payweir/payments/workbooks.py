@@ -38,7 +38,8 @@ def open_workbook(file: File, opening: Opening) -> list[Table]:
             sheets = [x for x in book.sheets_metadata if x.typ == SheetTypeEnum.WorkSheet]
             names = [x.name for x in sheets if opening.sheets or x.visible == SheetVisibleEnum.Visible]
             names = _named(file.name, names, opening.sheets) if opening.sheets else names
-            tables = {name: _table(file.name, book.get_sheet_by_name(name), opening) for name in names}
+            load = partial(book.get_sheet_by_name, load_merged_cells=True)
+            tables = {name: _table(file.name, load(name), opening) for name in names}
     except CalamineError as error:
         raise refusal(f"{file.name} cannot be read as a workbook: {error}. Save it again.") from None
     filled = {name: table for name, table in tables.items() if table is not None}

@@ -5,6 +5,7 @@ import secrets
 import shutil
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import IO
 
 import polars as pl
 import polars.selectors as cs
@@ -33,22 +34,22 @@ def _as_csv_text(column: pl.Expr, dtype: pl.DataType) -> pl.Expr:
     return guarded(column.cast(pl.String))
 
 
-def _write_csv(rows: pl.LazyFrame, path: Path) -> None:
+def _write_csv(rows: pl.LazyFrame, file: IO[bytes]) -> None:
     schema = rows.collect_schema()
     names = pl.select(guarded(pl.lit(pl.Series(schema.names(), dtype=pl.String)))).to_series()
     cells = [
         _as_csv_text(pl.nth(index), dtype).alias(names[index]) for index, dtype in enumerate(schema.dtypes())
     ]
-    rows.select(cells).sink_csv(path, check_extension=False)
+    rows.select(cells).sink_csv(file)
 
 
-def _write_json_lines(rows: pl.LazyFrame, path: Path) -> None:
-    rows.with_columns(HEX_FOR_BYTES).sink_ndjson(path, check_extension=False)
+def _write_json_lines(rows: pl.LazyFrame, file: IO[bytes]) -> None:
+    rows.with_columns(HEX_FOR_BYTES).sink_ndjson(file)
 
 
-WRITERS: dict[str, Callable[[pl.LazyFrame, Path], object]] = {
+WRITERS: dict[str, Callable[[pl.LazyFrame, IO[bytes]], object]] = {
     ".csv": _write_csv,
-    ".parquet": lambda rows, path: rows.sink_parquet(path, compression_level=1),
+    ".parquet": lambda rows, file: rows.sink_parquet(file, compression_level=1),
     ".jsonl": _write_json_lines,
     ".ndjson": _write_json_lines,
 }
@@ -82,7 +83,9 @@ def write_table(frame: pl.DataFrame | pl.LazyFrame, path: FilePath) -> None:
     write, target = WRITERS[Path(path).suffix.lower()], Path(path).resolve()
     draft = target.with_name(f".payweir-{secrets.token_hex(6)}.part")
     try:
-        write(frame.lazy(), draft)
+        # Given a path, Polars could create the file after an interrupt had already cleaned up.
+        with draft.open("xb") as file:
+            write(frame.lazy(), file)
         if target.exists():
             shutil.copymode(target, draft)
         draft.replace(target)

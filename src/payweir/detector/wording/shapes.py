@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from payweir.detector.wording import adjustments, units
 from payweir.detector.wording.behaviour import BEHAVIOUR
+from payweir.detector.wording.context import CONTEXT
 from payweir.detector.wording.graphs import MEASURES, graph_wording
 from payweir.detector.wording.looks import LOG_AMOUNTS, Earlier
 from payweir.detector.wording.scope import about, joined, label, noun, when, whose
@@ -28,6 +29,7 @@ _NAMES = {
     "hour": Wording("time of day", units.time_of_day, lead="made at", compares=False),
     "weekday": Wording("day of the week", units.weekday, lead="made on a", compares=False),
     **BEHAVIOUR,
+    **CONTEXT,
 }
 
 
