@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, Unpack
 
 import polars as pl
@@ -91,18 +92,17 @@ def read_payments(
     )
     tables, messages = open_payments(source, opening, layout.clock(), undated=undated)
     matches = [match_columns(table, layout, request_for(table, request, tables)) for table in tables]
-    borrowed = (
-        set(TIE_COLUMNS).difference(only) if only is not None and (messages or labels is not None) else ()
-    )
-    reader = TableReader(layout, only and {*only, *borrowed}, compact=compact, own_labels=labels is None)
     _describe(tables, matches, list_unused=only is None)
     numbered = _check_ids_throughout(tables, matches)
     if numbered and labels is not None:
         raise refusal(f"--labels needs ids to match, and {tables[0].name} has none. Name them: --col id=NAME")
 
     context: dict[str, Any] = {name: given for name in _CONTEXT if (given := options.get(name)) is not None}
-    if context and only is not None:
-        only = {*only, *CONTEXT_KEYS, *(name for match in matches for name in match.entities)}
+    borrowed: set[str] = set()  # columns that only the reading itself needs
+    if only is not None:
+        borrowed.update(TIE_COLUMNS if messages or labels is not None else ())
+        borrowed.update(chain(CONTEXT_KEYS, *(match.entities for match in matches)) if context else ())
+        only, borrowed = {*only, *borrowed}, borrowed.difference(only)
     reader = TableReader(layout, only, compact=compact, own_labels=labels is None)
     payments = stack(reader.read_all(tables, matches, skipped), skipped)
     if skipped is not None:
