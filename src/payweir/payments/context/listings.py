@@ -2,6 +2,7 @@
 
 import ipaddress
 import re
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from datetime import datetime
 from typing import Literal
@@ -57,8 +58,10 @@ def canonical(kind: ThreatKind, text: str) -> str:
     return text.lower().replace(":", "-") if _HEXADECIMAL.fullmatch(text) else text
 
 
-def threat_keys(kind: ThreatKind, text: str) -> list[str]:
+def threat_keys(kind: ThreatKind, text: str, prefixes: Collection[tuple[int, int]] = ()) -> list[str]:
     """Return the values that cover a payment's text: its own, then a branch's bank or an email's domain.
+
+    For an IP address they include its networks of the sizes that `prefixes_of` gave.
 
     >>> threat_keys("bank", "deutdeff500"), threat_keys("address", "Jo@Example.org")
     (['DEUTDEFF500', 'DEUTDEFF'], ['jo@example.org', 'example.org'])
@@ -66,7 +69,16 @@ def threat_keys(kind: ThreatKind, text: str) -> list[str]:
     own = canonical(kind, text)
     if kind == "bank" and len(own) > _OFFICE_LETTERS and _BIC.fullmatch(own):
         return [own, own[:_OFFICE_LETTERS]]
+    if kind == "address" and prefixes and (network := as_network(own)):
+        lengths = [n for version, n in prefixes if version == network.version and n < network.prefixlen]
+        return [own, *(str(network.supernet(new_prefix=length)) for length in lengths)]
     return [own, own.rpartition("@")[2]] if kind == "address" and "@" in own else [own]
+
+
+def prefixes_of(values: Iterable[str]) -> set[tuple[int, int]]:
+    """Return the IP version and the prefix length of the networks among canonical values."""
+    networks = (as_network(value) for value in values if "/" in value)
+    return {(network.version, network.prefixlen) for network in networks if network}
 
 
 def as_network(text: str) -> Network | None:

@@ -8,7 +8,7 @@ from typing import get_args
 import polars as pl
 
 from payweir.payments.clock import EARLIEST_US, END_US, as_microseconds
-from payweir.payments.context.listings import Threat, ThreatKind, as_network, threat_keys
+from payweir.payments.context.listings import Threat, ThreatKind, prefixes_of, threat_keys
 from payweir.payments.context.timelines import Timelines
 
 KINDS: tuple[ThreatKind, ...] = get_args(ThreatKind)
@@ -27,8 +27,7 @@ class Threats:
             kind: Timelines(pl.DataFrame(list(_steps(listed)), _STEPS, orient="row"))
             for kind, listed in by_kind.items()
         }
-        networks = (as_network(threat.value) for threat in by_kind["address"] if "/" in threat.value)
-        self._prefixes = {(network.version, network.prefixlen) for network in networks if network}
+        self._prefixes = prefixes_of(threat.value for threat in by_kind["address"])
 
     def confidence(self, kind: ThreatKind, text: str, time_us: int) -> float:
         """Return the confidence, from 0 to 1, with which a payment's text was listed at that time."""
@@ -42,11 +41,7 @@ class Threats:
         return found.fill_null(0.0).set(texts.is_null(), None)
 
     def _keys(self, kind: ThreatKind, text: str) -> list[str]:
-        keys = threat_keys(kind, text)
-        if kind == "address" and self._prefixes and (own := as_network(keys[0])):
-            lengths = [n for version, n in self._prefixes if version == own.version and n < own.prefixlen]
-            keys += [str(own.supernet(new_prefix=length)) for length in lengths]
-        return keys
+        return threat_keys(kind, text, self._prefixes)
 
 
 def _steps(threats: Iterable[Threat]) -> Iterator[tuple[str, int, float]]:
