@@ -1,10 +1,15 @@
 """The errors that payweir raises on purpose. Each message says where, what, and how to fix it.
 
 PayweirError
-└── InputError            the input or the call is wrong; commands exit with 2
-    ├── ExpressionError   a feature expression
-    ├── TrainingError     labels that nothing can be learned from
-    └── FolderError       a detector folder that is missing, damaged or too new
+├── InputError            the input or the call is wrong; commands exit with 2
+│   ├── ExpressionError   a feature expression
+│   ├── TrainingError     labels that nothing can be learned from
+│   ├── FolderError       a detector folder that is missing, damaged or too new
+│   ├── NotFoundError     a name or an id that the journal lacks
+│   ├── ConflictError     a request that contradicts what the journal has
+│   └── TooLargeError     input past a stated limit
+└── UnavailableError      the journal cannot be used just now; commands exit with 1
+    └── BusyError         too much is waiting for it
 """
 
 
@@ -26,3 +31,23 @@ class TrainingError(InputError):
 
 class FolderError(InputError):
     """A detector folder cannot be opened or written."""
+
+
+class NotFoundError(InputError):
+    """The journal has nothing of that name or id."""
+
+
+class ConflictError(InputError):
+    """The request contradicts something that was recorded earlier."""
+
+
+class TooLargeError(InputError):
+    """The input is past a stated limit."""
+
+
+class UnavailableError(PayweirError, OSError):
+    """The journal cannot be used just now. Nothing is wrong with the request, so it may be sent again."""
+
+
+class BusyError(UnavailableError):
+    """Too many requests are waiting already."""

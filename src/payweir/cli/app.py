@@ -5,11 +5,12 @@ from collections.abc import Sequence
 
 import typer
 
-from payweir.cli import backtest, demo, features, generate, read, score, terminal, train
+from payweir.cli import backtest, demo, features, generate, read, rules, score, terminal, train
 from payweir.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.add_typer(generate.app, name="generate")
+app.add_typer(rules.app, name="rules")
 for command in (demo.demo, train.train, score.score, backtest.backtest, read.read, features.features):
     app.command()(command)
 

@@ -1,0 +1,124 @@
+"""`payweir rules backtest`: what rules would have done to past payments."""
+
+import logging
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from payweir.cli.reading import Files, ReadOptions, files_read, with_read_options
+from payweir.cli.terminal import AsJson, counted, show_result
+from payweir.errors import InputError
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from payweir.controls import Effect, PolicyDocument
+
+log = logging.getLogger(__name__)
+app = typer.Typer(no_args_is_help=True, help="Try rules before they stop a payment.")
+
+Conditions = Annotated[
+    list[str] | None,
+    typer.Option("--rule", metavar="CONDITION", help="Such as 'count(payer, 1h) > 5 and amount > 500'."),
+]
+PolicyFile = Annotated[
+    Path | None,
+    typer.Option("--policy", metavar="FILE", exists=True, dir_okay=False, help="Try this policy's rules."),
+]
+Folder = Annotated[
+    Path | None,
+    typer.Option(
+        "--detector", metavar="DIR", help="Let rules see its history and `score`, and show what they add."
+    ),
+]
+Firings = Annotated[
+    Path | None,
+    typer.Option("-o", "--output", metavar="FILE", help="Write which rules fire on each payment."),
+]
+
+
+@app.command()
+@with_read_options
+def backtest(
+    files: Files,
+    options: ReadOptions,
+    conditions: Conditions = None,
+    policy: PolicyFile = None,
+    folder: Folder = None,
+    output: Firings = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run rules over past payments, as the service would, and count what they catch."""
+    import msgspec
+
+    from payweir.controls import PolicyDocument, Rule, effect_of
+    from payweir.payments import check_output, mask_cards, write_table
+
+    rules = [Rule(name=f"rule{number}", when=when) for number, when in enumerate(conditions or (), 1)]
+    document = PolicyDocument(
+        rules=(*rules, *(PolicyDocument.parse(policy.read_bytes()).rules if policy else ()))
+    )
+    if not document.rules:
+        raise InputError("There is no rule to try. Give one like --rule 'amount > 500', or --policy FILE.")
+    if output is not None:
+        check_output(output, [*files_read(files, options), *(folder.glob("history/*") if folder else ())])
+    payments, fires = _fire(document, files, options, folder)
+    if output is not None:
+        write_table(fires.insert_column(0, payments["id"]), output)
+    effects = {rule.name: effect_of(fires[rule.name], payments) for rule in document.rules}
+    text = "\n".join(f"{rule.name}: {rule.when}\n{_in_words(effects[rule.name])}" for rule in document.rules)
+    facts = {"payments": len(payments), "rules": msgspec.to_builtins(effects)}
+    show_result(mask_cards(text), facts, as_json=as_json)
+
+
+def _fire(
+    document: "PolicyDocument", files: list[Path], options: ReadOptions, folder: Path | None
+) -> tuple["pl.DataFrame", "pl.DataFrame"]:
+    """The payments, with a detector's scores and decisions if there is one, and which rules fire on each."""
+    import polars as pl
+
+    from payweir.controls import compile_rules, fire_rules, rule_schema
+    from payweir.detector import load
+    from payweir.detector.intake import without_cards
+    from payweir.features import State, schema_of
+    from payweir.payments import read_payments
+
+    if folder is None:
+        reading = read_payments(files, compact=True, **options)
+        plan = compile_rules(document.rules, schema_of(reading))
+        return reading.payments, fire_rules(document.rules, State(plan), reading.payments)
+    detector = load(folder)
+    settings, rules = detector.settings, document.without_cards(detector.vault.hide_text).rules
+    plan = compile_rules(rules, rule_schema(settings.inputs.columns))
+    reading = detector.read(files, **options)
+    if (first := reading.payments.select(pl.col("time").min()).item()) is None:
+        raise InputError("There are no payments to try the rules on.")
+    payments = reading.payments.with_columns(
+        detector.advance(detector.state_for(reading), reading.payments)[0]
+    )
+    if first < settings.summary.end:
+        log.warning("The detector has learned from some of these payments, so rules will seem to add little.")
+        state = detector.history.state_before(plan, first)
+    else:
+        state = replace(detector.history, cache=None).state_at_end(plan)  # the cache is of the model's plan
+    return payments, fire_rules(rules, state, without_cards(payments.drop("id"), detector.vault))
+
+
+def _in_words(effect: "Effect") -> str:
+    daily = "" if effect.per_day is None else f" ({effect.per_day:,.1f} a day)"
+    money = ", ".join(f"{amount:,.2f} {currency}".rstrip() for currency, amount in effect.amounts.items())
+    lines = [f"Fires on {counted(effect.fired, 'payment')}{daily}{f', worth {money}' if money else ''}."]
+    if effect.frauds is not None and effect.precision is not None:
+        share = "" if effect.recall is None else f", and {effect.recall:.1%} of all frauds"
+        lines.append(f"Catches {counted(effect.frauds, 'fraud')}: {effect.precision:.1%} of those{share}.")
+    if effect.fired and effect.not_stopped is not None:
+        frauds = effect.frauds_not_stopped
+        among = "" if frauds is None else f", with {counted(frauds, 'fraud')} among them"
+        lines.append(f"The detector releases {effect.not_stopped:,} of them{among}.")
+    if effect.skipped:
+        lines.append(
+            f"Has no value for {counted(effect.skipped, 'payment')}, for lack of a field or of history."
+        )
+    return "\n".join(f"  {line}" for line in lines)
