@@ -52,9 +52,9 @@ def test_each_scenarios_median_amount(crowded_rows):
 
 def test_entities_and_edges():
     world = generate_retail(RetailSettings.from_preset("small", paper=True))
-    assert world.accounts.height == pytest.approx(20_101, abs=40)
-    assert world.merchants.height == pytest.approx(1_006, abs=3)
-    assert world.edges.height == pytest.approx(146_780, rel=0.03)
+    assert world.table("accounts").height == pytest.approx(20_101, abs=40)
+    assert world.table("merchants").height == pytest.approx(1_006, abs=3)
+    assert world.table("edges").height == pytest.approx(146_780, rel=0.03)
 
 
 def test_it_matches_the_papers_own_data(shared, rows, crowded_rows):

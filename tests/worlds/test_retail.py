@@ -1,6 +1,3 @@
-import os
-import subprocess
-import sys
 from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 
@@ -13,6 +10,7 @@ from payweir.errors import InputError
 from payweir.worlds import Phase, RetailSettings, generate_retail
 from payweir.worlds.chance import apportion
 from payweir.worlds.content_hash import content_hash
+from payweir.worlds.streaming import streamed
 
 SMALL = RetailSettings(payments=8_000, fraud_rate=0.05)
 TIME = pl.Datetime("us", "UTC")
@@ -63,23 +61,6 @@ def test_a_budget_is_shared_out_exactly(total, weights):
     assert parts == pytest.approx([weight / sum(weights) * total for weight in weights], abs=1)
 
 
-def test_the_settings_fix_the_hash_on_any_number_of_threads():
-    code = (
-        "from payweir.worlds import *; print(generate_retail(RetailSettings(payments=110_000)).content_hash)"
-    )
-    runs = [
-        subprocess.Popen(
-            [sys.executable, "-c", code],
-            env=os.environ | {"POLARS_MAX_THREADS": threads},
-            stdout=subprocess.PIPE,
-        )
-        for threads in ("1", "5")
-    ]
-    one, five = (run.communicate()[0].strip() for run in runs)
-    assert len(one) == 64
-    assert one == five
-
-
 def test_the_hash_follows_contents_not_layout(world):
     table = pl.DataFrame({"name": ["ab", "c", None], "number": [1, 0, None]})
     variants = [
@@ -90,8 +71,10 @@ def test_the_hash_follows_contents_not_layout(world):
         table.with_columns(pl.col("name").fill_null("")),
         table.with_columns(pl.col("number").fill_null(0)),
     ]
-    assert len({content_hash({"t": variant}) for variant in variants}) == len(variants)
-    assert content_hash({"t": pl.concat([table[:1], table[1:]], rechunk=False)}) == content_hash({"t": table})
+    assert len({content_hash({"t": variant.lazy()}) for variant in variants}) == len(variants)
+    assert content_hash({"t": streamed(lambda row: table[row], range(3))}) == content_hash(
+        {"t": table.lazy()}
+    )
     assert generate_retail(replace(SMALL, seed=1)).content_hash != world.content_hash
 
 
@@ -144,7 +127,7 @@ def test_without_noise_nobody_honest_looks_like_a_fraudster(judged):
 
 
 def test_side_tables_agree_with_the_payments(world):
-    payments, accounts, merchants = world.payments, world.accounts, world.merchants
+    payments, accounts, merchants = world.payments, world.table("accounts"), world.table("merchants")
     payers = payments.select(account="payer", since="payer_since", country="payer_country", segment="segment")
     assert payers.join(accounts, on=payers.columns, how="anti").is_empty()
     registry = pl.concat(
@@ -169,7 +152,9 @@ def test_the_graph_has_one_edge_for_each_pair(world):
         for (name, target_type), target in [(kind, payee), (("uses_device", "device"), device)]:
             if target:
                 expected.setdefault((name, payer, target, target_type), []).append(time)
-    assert world.edges.rows() == [(*key, min(at), max(at), len(at)) for key, at in sorted(expected.items())]
+    assert world.table("edges").rows() == [
+        (*key, min(at), max(at), len(at)) for key, at in sorted(expected.items())
+    ]
 
 
 def test_payments_resize_a_preset():

@@ -1,29 +1,41 @@
 """A fingerprint of tables that depends on their contents, not on file formats or memory layout."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import polars as pl
 
-_SLICE_ROWS = 2**18
+from payweir.worlds.streaming import PART_ROWS
 
 
-def content_hash(tables: Mapping[str, pl.DataFrame]) -> str:
+def content_hash(tables: Mapping[str, pl.LazyFrame]) -> str:
     """SHA-256 over each table's name and each of its columns' name, type, nulls and values."""
-    digest = hashlib.sha256()
+    whole = hashlib.sha256()
     for name, table in tables.items():
-        digest.update(f"{name}\0{table.height}\0".encode())
-        for column in table:
-            digest.update(f"{column.name}\0{column.dtype.base_type()}\0".encode())
-            for start in range(0, table.height, _SLICE_ROWS):
-                values = column.slice(start, _SLICE_ROWS)
-                digest.update(values.is_null().to_numpy().tobytes())
-                digest.update(_encode(values.drop_nulls()))
-    return digest.hexdigest()
+        schema = table.collect_schema()
+        # Nulls, lengths and values each have a digest of their own, so it does not matter where parts end.
+        digests = {column: [hashlib.sha256() for _ in range(3)] for column in schema}
+        for part in table.collect_batches(chunk_size=PART_ROWS):
+            for column in part:
+                for digest, piece in zip(digests[column.name], _pieces(column), strict=False):
+                    digest.update(piece)
+        whole.update(f"{name}\0".encode())
+        for title, dtype in schema.items():
+            whole.update(f"{title}\0{dtype.base_type()}\0".encode())
+            whole.update(b"".join(digest.digest() for digest in digests[title]))
+    return whole.hexdigest()
 
 
-def _encode(values: pl.Series) -> bytes:
+def _pieces(column: pl.Series) -> Iterator[bytes]:
+    yield _bytes(column.is_null())
+    values = column.drop_nulls()
     if values.dtype == pl.String:
-        return _encode(values.str.len_bytes()) + str(values.str.join("").item()).encode()
+        yield _bytes(values.str.len_bytes())
+        yield str(values.str.join("").item()).encode()
+    else:
+        yield _bytes(values)
+
+
+def _bytes(values: pl.Series) -> bytes:
     numbers = values.to_physical().to_numpy()
     return numbers.astype(numbers.dtype.newbyteorder("<"), copy=False).tobytes()

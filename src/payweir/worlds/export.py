@@ -1,6 +1,7 @@
 """Write a world's side tables, and the manifest that says how to make them again."""
 
 import json
+from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 
@@ -33,14 +34,22 @@ def write_side_tables(world: World, folder: Path, *, suffix: str) -> None:
     """Write each side table in the format of `suffix`, then the manifest, whose presence marks them whole."""
     folder.mkdir(exist_ok=True)
     (folder / MANIFEST).unlink(missing_ok=True)
-    for name, table in world.side_tables().items():
+    for name, table in world.side_tables.items():
         write_table(table, folder / f"{name}{suffix}")
-    devices = world.edges.filter(pl.col("target_type") == "device")["target"].n_unique()
+    counts = world.counts() | {
+        name: _count(table) for name, table in world.side_tables.items() if name != "truth"
+    }
+    if "edges" in counts:
+        counts["devices"] = _count(world.side_tables["edges"].filter(target_type="device").unique("target"))
     manifest = {
         "world": world.name,
         "content_hash": world.content_hash,
-        "settings": world.settings,
-        "counts": {**world.counts(), "devices": devices, "edges": world.edges.height},
+        "settings": asdict(world.settings),
+        "counts": counts,
         "versions": {name: version(name) for name in ("payweir", "numpy", "polars")},
     }
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=2, default=str) + "\n", encoding="utf-8")
+
+
+def _count(table: pl.LazyFrame) -> int:
+    return int(table.select(pl.len()).collect(engine="streaming").item())

@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 
 from payweir.payments import MERCHANT_PREFIX
-from payweir.worlds.chance import Integers, stream
+from payweir.worlds.chance import Integers
+from payweir.worlds.facts import Facts
 
 Kind = Literal["account", "merchant", "device"]
 Namer = Callable[[Kind, Integers], pl.Series]
@@ -21,6 +22,11 @@ def numbered(kind: Kind, serials: Integers) -> pl.Series:
     return _PREFIXES[kind] + pl.Series(serials).cast(pl.String)
 
 
+def bare(_kind: Kind, serials: Integers) -> pl.Series:
+    """The serial numbers alone, for attacks over a table whose accounts are numbers."""
+    return pl.Series(serials).cast(pl.String)
+
+
 def invented(kind: Kind, serials: Integers) -> pl.Series:
     """Ids that will not clash with those of a real table."""
     return numbered(kind, serials) + "~simulated"
@@ -28,17 +34,7 @@ def invented(kind: Kind, serials: Integers) -> pl.Series:
 
 def scrambled(seed: int) -> Namer:
     """Ids of one length whose values say nothing. Serial numbers must be below 2**32."""
-    keys = {
-        kind: stream(seed, f"names/{kind}").integers(2**32, size=3, dtype=np.uint32) for kind in _PREFIXES
-    }
-
-    def name(kind: Kind, serials: Integers) -> pl.Series:
-        mixed = serials.astype(np.uint32)
-        # Each step can be undone, so no two serial numbers share an id.
-        for key in keys[kind]:
-            mixed += key
-            mixed *= np.uint32(0x9E3779B1)
-            mixed ^= mixed >> 15
-        return numbered(kind, mixed.astype(np.int64) + 10**9)
-
-    return name
+    facts = Facts(seed)
+    return lambda kind, serials: numbered(
+        kind, facts.scrambled(f"names/{kind}", serials).astype(np.int64) + 10**9
+    )

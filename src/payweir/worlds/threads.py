@@ -1,7 +1,8 @@
 """Sharing NumPy work among the cores that Polars uses."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 import polars as pl
@@ -11,6 +12,13 @@ Result = TypeVar("Result")
 
 
 def on_threads(work: Callable[[Part], Result], parts: Iterable[Part]) -> Iterator[Result]:
-    """As `map`: the results come in the order of the parts."""
-    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-        yield from pool.map(work, parts)
+    """As `map`: the results come in the order of the parts, and only a few are made ahead of their reader."""
+    threads = pl.thread_pool_size()
+    with ThreadPoolExecutor(threads) as pool:
+        pending: deque[Future[Result]] = deque()
+        for part in parts:
+            pending.append(pool.submit(work, part))
+            if len(pending) > threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()

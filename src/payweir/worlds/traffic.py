@@ -130,7 +130,7 @@ class Traffic:
 
     def as_coarse(self, times: pl.Series, column: str) -> pl.Series:
         """Timestamps that are no finer than those in this column."""
-        return coarsen(times, like=self.sample[column].head(1000))
+        return coarsen(times, like=self.sample[column].gather_every(1 + len(self.sample) // 1000))
 
     def amounts(self, manner: Manner, currency: str | None) -> Floats:
         """The sorted amounts of the examples of one manner, in this currency if any are."""

@@ -1,14 +1,20 @@
-"""A generated world: its payments, and the facts about them that no detector may see."""
+"""A generated world: its payments, and the side tables that tell the facts behind them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 
 import polars as pl
 
-from payweir.worlds import graph
+from payweir.errors import InputError
 from payweir.worlds.content_hash import content_hash
+from payweir.worlds.settings import Settings
+from payweir.worlds.streaming import row_numbers, streamed
 
-SIDE_TABLES = ("truth", "accounts", "merchants", "edges")
+SIDE_TABLES = ("truth", "accounts", "merchants", "edges", "banks", "balances", "links")
+"""Each world has the first, and some of the others."""
+
+SideTable = pl.LazyFrame | Callable[[pl.DataFrame], pl.DataFrame]
+"""A query, or a function of all the payments."""
 
 
 class World:
@@ -18,23 +24,22 @@ class World:
         self,
         *,
         name: str,
-        settings: Mapping[str, object],
+        settings: Settings,
         rows: pl.LazyFrame,
         size: int,
         frauds: pl.DataFrame,
-        accounts: pl.LazyFrame,
-        merchants: pl.LazyFrame,
+        tables: Mapping[str, SideTable],
     ) -> None:
         self.name, self.settings, self.size = name, settings, size
         self.rows = rows
-        """The payments as a query, which can be written to a file without holding all their text."""
-        self.frauds = frauds
-        """The id, scenario, event and label of each fraudulent payment, reported or not."""
-        self._accounts, self._merchants = accounts, merchants
+        """The payments as a query, which can be written to a file without holding them all."""
+        self.frauds = frauds.select("id", "scenario", "event", "label")
+        """Each fraudulent payment, reported or not, in order of id."""
+        self._tables = tables
 
     @cached_property
     def payments(self) -> pl.DataFrame:
-        """The payment table, sorted by time. Its `label` is what gets reported, which is not all fraud."""
+        """The payment table. Its `id` is the row number, and its `label` is what gets reported."""
         payments = self.rows.collect(engine="streaming")
         self.rows = payments.lazy()  # lets go of what the query was built from
         return payments
@@ -42,34 +47,29 @@ class World:
     @cached_property
     def truth(self) -> pl.DataFrame:
         """For each row of `payments`: id, truth (1 or 0), and scenario and event (null if honest)."""
-        rows = self.payments.select("id").join(self.frauds, on="id", how="left", maintain_order="left")
-        return rows.select(
-            "id", pl.col("event").is_not_null().cast(pl.Int8).alias("truth"), "scenario", "event"
-        )
+        return streamed(self._truth_of, row_numbers(self.size)).collect()
 
     @cached_property
-    def accounts(self) -> pl.DataFrame:
-        """Each account, with its since, country, segment and true role."""
-        return self._accounts.collect()
+    def side_tables(self) -> dict[str, pl.LazyFrame]:
+        """Every table but the payments, by name, as queries."""
+        return {
+            "truth": streamed(self._truth_of, row_numbers(self.size)),
+            **{name: t(self.payments).lazy() if callable(t) else t for name, t in self._tables.items()},
+        }
 
-    @cached_property
-    def merchants(self) -> pl.DataFrame:
-        """Each merchant, with its category, country and since."""
-        return self._merchants.collect()
-
-    @cached_property
-    def edges(self) -> pl.DataFrame:
-        """The graph of accounts, merchants and devices."""
-        return graph.edges(self.payments)
+    def table(self, name: str) -> pl.DataFrame:
+        """One of the side tables."""
+        if name not in self.side_tables:
+            raise InputError(
+                f"The {self.name} world has no table {name!r}. Choose from: {', '.join(self.side_tables)}."
+            )
+        return self.side_tables[name].collect()
 
     @cached_property
     def content_hash(self) -> str:
         """The fingerprint of the payments and the side tables."""
-        return content_hash({"payments": self.payments, **self.side_tables()})
-
-    def side_tables(self) -> dict[str, pl.DataFrame]:
-        """Every table but the payments, by name."""
-        return {name: getattr(self, name) for name in SIDE_TABLES}
+        side_tables = self.side_tables  # first, since making them may gather the payments
+        return content_hash({"payments": self.rows, **side_tables})
 
     def counts(self) -> dict[str, int]:
         """The figures that need no side table."""
@@ -78,6 +78,12 @@ class World:
             "frauds": self.frauds.height,
             "reported_frauds": int(self.frauds["label"].sum()),
             "events": self.frauds["event"].n_unique(),
-            "accounts": self._accounts.select(pl.len()).collect().item(),
-            "merchants": self._merchants.select(pl.len()).collect().item(),
         }
+
+    def _truth_of(self, ids: range) -> pl.DataFrame:
+        frauds = self.frauds.filter(pl.col("id").is_between(ids[0], ids[-1]))
+        rows = pl.select(id=pl.int_range(ids.start, ids.stop))
+        rows = rows.join(frauds, on="id", how="left", maintain_order="left")
+        return rows.select(
+            "id", pl.col("event").is_not_null().cast(pl.Int8).alias("truth"), "scenario", "event"
+        )

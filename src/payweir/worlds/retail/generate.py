@@ -1,28 +1,25 @@
 """Build the retail world: honest payments first, then attacks laid over them, then labels."""
 
-from dataclasses import asdict
-
 import numpy as np
 import polars as pl
 
-from payweir.worlds import names
+from payweir.worlds import graph, names
 from payweir.worlds.attacks import closures, draw_attacks
 from payweir.worlds.chance import Integers, stream
+from payweir.worlds.labels import LABEL, report_times
 from payweir.worlds.newcomers import Newcomers
 from payweir.worlds.overlay import interleave, silenced
 from payweir.worlds.retail.directory import Directory
 from payweir.worlds.retail.honest import HonestTraffic
-from payweir.worlds.retail.labels import report_times
 from payweir.worlds.retail.settings import RetailSettings
-from payweir.worlds.retail.vocabulary import spelled
 from payweir.worlds.traffic import Traffic
+from payweir.worlds.words import spelled
 from payweir.worlds.world import World
 
 _COLUMNS = (
     *("id", "time", "payer", "payee", "amount", "device", "category", "channel", "country"),
     *("payer_country", "segment", "payer_since", "payee_since", "label", "label_time"),
 )
-_LABEL = pl.col("label_time").is_not_null().cast(pl.Int8).alias("label")
 
 
 def generate_retail(settings: RetailSettings | None = None) -> World:
@@ -55,19 +52,23 @@ def generate_retail(settings: RetailSettings | None = None) -> World:
         newcomers=newcomers,
         paper=settings.paper,
     )
-    attacks = attacks.with_columns(report_times(attacks, settings))
+    slowness = np.where(attacks["scenario"] == "friendly_fraud", settings.friendly_delay_factor, 1.0)
+    attacks = attacks.with_columns(report_times(attacks, settings, slowness=slowness))
     rows, ids = _merge(honest, traffic, directory, attacks, settings.seed)
 
     involved = pl.concat([attacks["payer"], attacks["payee"]])
     customers = honest.accounts.table.with_columns(role=pl.lit("customer"))
     return World(
         name="retail",
-        settings=asdict(settings),
+        settings=settings,
         rows=rows,
         size=total,
-        frauds=attacks.select(pl.Series("id", ids), "scenario", "event", _LABEL).sort("id"),
-        accounts=_register(customers, newcomers.accounts, involved),
-        merchants=_register(honest.merchants.table, newcomers.merchants, involved),
+        frauds=attacks.select(pl.Series("id", ids), "scenario", "event", LABEL).sort("id"),
+        tables={
+            "accounts": _register(customers, newcomers.accounts, involved),
+            "merchants": _register(honest.merchants.table, newcomers.merchants, involved),
+            "edges": graph.edges,
+        },
     )
 
 
@@ -91,7 +92,7 @@ def _merge(
         predicate_pushdown=False,
         projection_pushdown=False,
     )
-    rows = rows.with_row_index("id").with_columns(pl.col("id").cast(pl.Int64), _LABEL)
+    rows = rows.with_row_index("id").with_columns(pl.col("id").cast(pl.Int64), LABEL)
     return rows.select(_COLUMNS), places[: attacks.height]
 
 

@@ -13,7 +13,8 @@ from payweir.worlds.clock import DAY, HOUR, timestamps
 from payweir.worlds.names import Namer
 from payweir.worlds.retail import vocabulary
 from payweir.worlds.retail.settings import RetailSettings
-from payweir.worlds.retail.vocabulary import CATEGORY, COUNTRIES, COUNTRY, SEGMENT, words
+from payweir.worlds.retail.vocabulary import CATEGORY, COUNTRIES, COUNTRY, SEGMENT
+from payweir.worlds.words import words
 
 FAVOURITES, CONTACTS = 5, 3
 TICKETS_PER_ACCOUNT = 8

@@ -1,15 +1,12 @@
-"""The settings of the retail world. With the seed, they fix every bit of it."""
+"""The settings of the retail world."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date
-from numbers import Integral, Real
 from typing import Any, Self
 
 from payweir.errors import InputError
-from payweir.worlds.clock import DAY
 from payweir.worlds.drift import Phase, check_schedule, parse_schedule, steady
+from payweir.worlds.settings import FEWEST_PAYMENTS, Settings, check_range
 
 PRESETS: dict[str, Mapping[str, Any]] = {
     "tiny": {"accounts": 2_000, "fraud_rate": 0.01},
@@ -18,18 +15,14 @@ PRESETS: dict[str, Mapping[str, Any]] = {
     "full": {"accounts": 200_000},
 }
 
-_FEWEST_PAYMENTS, _MOST_PAYMENTS = 100, 500_000_000
+_MOST_PAYMENTS = 500_000_000
 _WHOLE_NUMBERS = {
-    "seed": (0, math.inf),
-    "payments": (_FEWEST_PAYMENTS, _MOST_PAYMENTS),
+    "payments": (FEWEST_PAYMENTS, _MOST_PAYMENTS),
     "accounts": (10, 100_000_000),
-    "days": (1, 36_500),
 }
 _NUMBERS = {
     "activity": (0.001, 10_000),
     "ring_share": (0, 1),
-    "detection_probability": (0, 1),
-    "label_jitter_days": (0, 3_650),
     "friendly_delay_factor": (0, 100),
     "noise": (0, 5),
     "merchants_per_account": (0, 10),
@@ -39,28 +32,19 @@ _OPTIONAL = ("payments", "accounts", "ring_share")
 
 
 @dataclass(frozen=True, kw_only=True)
-class RetailSettings:
+class RetailSettings(Settings):
     """The defaults give about 200,000 payments by 20,000 accounts over 30 days."""
 
-    seed: int = 0
     payments: int | None = None
     """Exactly how many rows; by default, as many as the accounts happen to make."""
     accounts: int | None = None
     """By default as many as make `payments` at the given activity, or else 20,000."""
-    days: int = 30
-    start: date = date(2025, 1, 1)
     activity: float = 0.333
     """Honest payments per account and day. It has no effect if `payments` and `accounts` are both set."""
-    fraud_rate: float = 0.005
     ring_share: float | None = None
     """The share of fraud that rings commit; by default every scenario has an equal part."""
     drift: str | Sequence[Phase] | None = None
     """Phases, or text that `parse_schedule` reads, such as "switch"."""
-    detection_probability: float = 0.95
-    label_delay_days: tuple[float, float] = (7, 30)
-    """The range of an event's wait for its report."""
-    label_jitter_days: float = 2
-    """The most that each payment of an event waits on top of that."""
     friendly_delay_factor: float = 1.5
     noise: float = 0.4
     """Scales the honest behaviour that looks like fraud."""
@@ -70,30 +54,22 @@ class RetailSettings:
     """Keep the give-aways of the paper's generator."""
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         for name, limits in (_WHOLE_NUMBERS | _NUMBERS).items():
             if getattr(self, name) is not None or name not in _OPTIONAL:
-                _check(name, getattr(self, name), *limits, whole=name in _WHOLE_NUMBERS)
-        if not (isinstance(self.fraud_rate, Real) and 0 < self.fraud_rate < 0.5):
-            raise InputError(
-                f"The fraud rate must be above 0 and below 0.5, not {self.fraud_rate!r}. For 1%, write 0.01."
-            )
-        if not (isinstance(self.label_delay_days, Sequence) and len(self.label_delay_days) == 2):
-            raise InputError(f"The label delay must be a pair like (7, 30), not {self.label_delay_days!r}.")
-        shortest, longest = self.label_delay_days
-        _check("shortest label delay, in days,", shortest, 0, 3_650)
-        _check("longest label delay, in days,", longest, shortest, 3_650)
-        if not (isinstance(self.start, date) and 1900 <= self.start.year <= 2200):
-            raise InputError(f"The start must be a date in the years 1900 to 2200, not {self.start}.")
+                check_range(name, getattr(self, name), *limits, whole=name in _WHOLE_NUMBERS)
         if self.drift is not None and self.ring_share is not None:
             raise InputError("Give a ring share or a drift schedule, not both: a schedule sets its own mix.")
         check_schedule(self.phases)
         expected = self.account_count * self.activity * self.days
-        if self.payments is None and not _FEWEST_PAYMENTS <= expected <= _MOST_PAYMENTS:
+        if self.payments is None and not FEWEST_PAYMENTS <= expected <= _MOST_PAYMENTS:
             raise InputError(
                 f"These accounts, days and activity make about {expected:,.0f} payments, but a world has "
-                f"from {_FEWEST_PAYMENTS} to {_MOST_PAYMENTS:,}. Change one of them, or set the payments."
+                f"from {FEWEST_PAYMENTS} to {_MOST_PAYMENTS:,}. Change one of them, or set the payments."
             )
-        _check("number of accounts that these payments need", self.account_count, *_WHOLE_NUMBERS["accounts"])
+        check_range(
+            "number of accounts that these payments need", self.account_count, *_WHOLE_NUMBERS["accounts"]
+        )
 
     @classmethod
     def from_preset(cls, name: str, **changes: Any) -> Self:
@@ -116,16 +92,3 @@ class RetailSettings:
         if self.drift is None:
             return steady(self.ring_share)
         return parse_schedule(self.drift) if isinstance(self.drift, str) else tuple(self.drift)
-
-    @property
-    def period(self) -> tuple[int, int]:
-        """The timeline's start and end, in seconds since 1970."""
-        start = (self.start.toordinal() - date(1970, 1, 1).toordinal()) * DAY
-        return start, start + self.days * DAY
-
-
-def _check(name: str, value: Any, lowest: float, highest: float, *, whole: bool = False) -> None:
-    if not isinstance(value, Integral if whole else Real) or not lowest <= float(value) <= highest:
-        kind = "a whole number" if whole else "a number"
-        limits = f"of {lowest:,} or more" if highest == math.inf else f"from {lowest:,} to {highest:,}"
-        raise InputError(f"The {name.replace('_', ' ')} must be {kind} {limits}, not {value!r}.")

@@ -6,10 +6,12 @@ from numpy.typing import NDArray
 
 from payweir.worlds.chance import Flags, Floats, Integers, Stream, weighted
 from payweir.worlds.clock import DAY, timestamps
+from payweir.worlds.money import rounded
 from payweir.worlds.retail import vocabulary
 from payweir.worlds.retail.population import CONTACTS, FAVOURITES, Accounts, LookAlikes, Merchants
 from payweir.worlds.retail.settings import RetailSettings
-from payweir.worlds.retail.vocabulary import CHANNEL, COUNTRY, TRANSFER_CATEGORY, words
+from payweir.worlds.retail.vocabulary import CHANNEL, COUNTRY, TRANSFER_CATEGORY
+from payweir.worlds.words import words
 
 Codes = NDArray[np.uint8]
 
@@ -74,12 +76,12 @@ class Spending:
         amount[rows] *= rng.uniform(4, 15, len(rows))
 
         rows = np.flatnonzero(transfer)
-        amount[rows] = _nearest(amount[rows], np.array([10, 50, 0.01])[weighted(rng, [5, 2, 3], len(rows))])
+        amount[rows] = rounded(amount[rows], np.array([10, 50, 0.01])[weighted(rng, [5, 2, 3], len(rows))])
         if not self._settings.paper:
             # Some prices are round, and the dearer the rounder, so that a round amount is a weak sign.
             rows = np.flatnonzero((rng.random(count) < 0.12) & ~transfer)
             steps = np.array([1, 5, 50, 250])[np.searchsorted([10, 75, 375], amount[rows])]
-            amount[rows] = _nearest(amount[rows], steps)
+            amount[rows] = rounded(amount[rows], steps)
         return amount.round(2).clip(0.01)
 
     def _devices(
@@ -95,8 +97,3 @@ class Spending:
         serial += 1
         serial *= online | transfer
         return serial
-
-
-def _nearest(amounts: Floats, steps: Floats) -> Floats:
-    nearest: Floats = np.round(amounts / steps).clip(1) * steps
-    return nearest

@@ -2,7 +2,6 @@
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 # Share of merchants, offset of the log amount, share of purchases made online.
 _CATEGORIES = {
@@ -34,17 +33,3 @@ CHANNEL = pl.Enum(["pos", "online", "transfer"])
 COUNTRIES = 12
 COUNTRY = pl.Enum([f"C{number:02}" for number in range(COUNTRIES)])
 """The first is domestic."""
-
-
-def words(vocabulary: pl.Enum, codes: NDArray[np.integer]) -> pl.Series:
-    """The words at these positions of a vocabulary."""
-    return pl.Series(codes.astype(np.uint8, copy=False)).cat.to(vocabulary)
-
-
-def spelled(table: pl.DataFrame) -> pl.DataFrame:
-    """The table with its words as plain text. Looking them up is several times quicker than a cast."""
-    return table.with_columns(
-        column.dtype.categories.gather(column.to_physical()).alias(column.name)
-        for column in table
-        if isinstance(column.dtype, pl.Enum)
-    )

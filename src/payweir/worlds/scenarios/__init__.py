@@ -6,6 +6,7 @@ from importlib.metadata import entry_points
 from payweir.errors import InputError
 from payweir.worlds.scenarios.deceived import InvoiceRedirection, Scam
 from payweir.worlds.scenarios.first_party import BustOut, FriendlyFraud
+from payweir.worlds.scenarios.interbank import CoordinatedRing, CredentialTransfer, MessageInjection
 from payweir.worlds.scenarios.laundering import Cycle, FanOut, Structuring
 from payweir.worlds.scenarios.rings import MerchantCollusion, MuleNetwork, SyntheticIdentity
 from payweir.worlds.scenarios.scenario import Scenario
@@ -40,6 +41,9 @@ SCENARIOS: dict[str, Scenario] = {
     "fan_out": FanOut(),
     "cycle": Cycle(),
     "compromised_terminal": CompromisedTerminal(),
+    "message_injection": MessageInjection(),
+    "credential_transfer": CredentialTransfer(),
+    "coordinated_ring": CoordinatedRing(),
 }
 
 
