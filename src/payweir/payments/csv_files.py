@@ -35,8 +35,9 @@ _MARKS = {
 
 def encoding_of(file: File, chosen: str | None) -> str:
     """Return the encoding that a byte-order mark states, else the chosen one, else UTF-8."""
-    stated = next((name for mark, name in _MARKS.items() if file.head.startswith(mark)), None)
-    return stated or codecs.lookup(chosen or "utf-8").name
+    if file.head.startswith(tuple(_MARKS)):
+        return next(name for mark, name in _MARKS.items() if file.head.startswith(mark))
+    return codecs.lookup(chosen).name if chosen else "utf-8"
 
 
 @contextmanager

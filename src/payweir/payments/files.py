@@ -27,7 +27,9 @@ def files_of(source: object, *, apart_from: Iterable[FilePath] = ()) -> list[Fil
             files += unpacked(_standard_input())
             continue
         named = Path(name).expanduser()
-        paths = [path for path in paths_of(named) if path == named or _identity(path) not in others]
+        paths = [
+            path for path in paths_of(named) if not others or path == named or _identity(path) not in others
+        ]
         if not paths:
             raise refusal(f"{named} {'holds' if named.is_dir() else 'matches'} no file to read.")
         for path in paths:
@@ -74,12 +76,16 @@ def _walk(path: Path) -> Iterator[Path]:
         yield path
         return
     try:
-        entries = sorted(path.iterdir(), key=lambda entry: natural_order(entry.name))
+        with os.scandir(path) as listing:
+            entries = sorted(listing, key=lambda entry: natural_order(entry.name))
     except PermissionError:
         raise refusal(f"{path} cannot be opened: permission is denied.") from None
     for entry in entries:
         if not is_clutter(entry.name):
-            yield from _walk(entry)
+            # A listing tells files apart at no cost, which counts in a folder of thousands of messages.
+            yield from (
+                [path / entry.name] if entry.is_file(follow_symlinks=False) else _walk(path / entry.name)
+            )
 
 
 def _identity(path: Path) -> tuple[int, int]:

@@ -1,8 +1,9 @@
 """Telling MT and ISO 20022 from tables and from each other, and handing a file to its reader."""
 
+import io
 import re
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, partial
 
 from payweir.payments.clock import Clock
 from payweir.payments.csv_files import encoding_of, open_text
@@ -22,7 +23,7 @@ _MT = re.compile(
 
 def is_message(file: File) -> bool:
     """Tell by its first bytes whether a file holds MT or XML."""
-    head = _head(file)
+    head = _head(file, encoding_of(file, None))
     if _XML.match(head):
         return not _NOT_A_MESSAGE.search(head, 0, 300)
     return _MT.match(head) is not None
@@ -30,17 +31,24 @@ def is_message(file: File) -> bool:
 
 def contents_of(file: File, clock: Clock, encoding: str | None = None) -> Contents:
     """Read a file of messages. `encoding` is for MT, since XML declares its own."""
-    if not _XML.match(_head(file)):
-        return read_mt(_texts(file, encoding_of(file, encoding)), clock)
+    stated, is_small = encoding_of(file, None), len(file.head) < HEAD_BYTES
+    if not _XML.match(_head(file, stated)):
+        in_hand = File(file.name, partial(io.BytesIO, file.head)) if is_small else file
+        return read_mt(_texts(in_hand, encoding_of(file, encoding) if encoding else stated), clock)
+    if not stated.startswith("utf-8"):
+        return _read_mx()((text.encode() for text in _texts(file, stated)), clock)
+    return _read_mx()([file.head] if is_small else _chunks(file), clock)
+
+
+@cache
+def _read_mx() -> Callable[[Iterable[bytes], Clock], Contents]:
     from payweir.payments.messages.mx import read_mx  # only now, since a table needs no lxml
 
-    if not (stated := encoding_of(file, None)).startswith("utf-8"):
-        return read_mx((text.encode() for text in _texts(file, stated)), clock)
-    return read_mx([file.head] if len(file.head) < HEAD_BYTES else _chunks(file), clock)
+    return read_mx
 
 
-def _head(file: File) -> str:
-    return file.head.decode(encoding_of(file, None), "replace")
+def _head(file: File, encoding: str) -> str:
+    return file.head.decode(encoding, "replace")
 
 
 def _chunks(file: File) -> Iterator[bytes]:

@@ -23,6 +23,7 @@ _SAFE: dict[str, Any] = {
     "huge_tree": False,
     "remove_comments": True,
     "remove_pis": True,
+    "remove_blank_text": True,
     "collect_ids": False,
 }
 _PARSER = etree.XMLParser(**_SAFE)
