@@ -90,7 +90,7 @@ def test_a_value_in_words(expression, value, usual, words):
 
 def defaults(*texts):
     schema = dict.fromkeys(texts, Kind.TEXT) | dict.fromkeys(
-        ("amount", "completeness", *CONTEXT_ROLES), Kind.NUMBER
+        ("amount", "altered", "completeness", *CONTEXT_ROLES), Kind.NUMBER
     )
     schema |= dict.fromkeys(("time", "label_time", "payer_since", "payee_since"), Kind.TIME)
     return default_features(schema, entities=["ip"])
@@ -99,7 +99,14 @@ def defaults(*texts):
 RETAIL = defaults(
     "payer", "payee", "device", "ip", "category", "channel", "country", "payer_country", "status"
 )
-TABLES = [RETAIL, defaults("sender_bank", "receiver_bank", "currency"), defaults("payee"), defaults()]
+MESSAGES = defaults("payer", "payee", "payee_name", "payee_bank", "purpose", "message_kind")
+TABLES = [
+    RETAIL,
+    MESSAGES,
+    defaults("sender_bank", "receiver_bank", "currency"),
+    defaults("payee"),
+    defaults(),
+]
 
 
 @pytest.mark.parametrize("expressions", TABLES)

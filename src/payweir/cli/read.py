@@ -36,7 +36,7 @@ def read(
             raise InputError(f"{events} cannot hold both the payments and the events. Name two files.")
         check_output(events, files_read(files, options))
     with progress.task("Reading payments"):
-        reading = read_payments(files, undated=True, **options)
+        reading = read_payments(files, as_written=True, **options)
     payments, found = reading.payments, no_events() if reading.events is None else reading.events
     with progress.task(f"Writing {output.name}"):
         write_table(payments, output)

@@ -19,7 +19,10 @@ _PAYMENTS_PER_RECURRING_PAIR, _PAIRS_SAMPLE = 8, 2_000_000
 def choose_inputs(reading: Reading, model: type[Model], delays: Delays | None) -> Inputs:
     payments, layout = reading.payments, reading.layout
     columns = {name: kind for name, kind in schema_of(reading).items() if payments[name].count()}
-    described = [name for name in (*_CATEGORY_ROLES, *layout.use) if name in columns]
+    roles = list(_CATEGORY_ROLES)
+    if "message_kind" in columns:  # which is the same for a payment's MT and MX forms, as its type is not
+        roles = [*(role for role in roles if role != "message_type"), "message_kind", "purpose"]
+    described = [name for name in (*roles, *layout.use) if name in columns]
     categories = {name: _common_values(payments[name]) for name in described if columns[name] is Kind.TEXT}
     offered = default_features(
         columns,

@@ -51,6 +51,8 @@ def default_features(
         features += _pair(payer, payee, schema, peers)
         features += [f"affinity_at_size({payer}, {payee})", f"ring({payer}, {payee})"] * pairs_recur
     features += _context("sender_bank" if "sender_bank" in schema else payer or "all", schema)
+    if "message_kind" in schema:
+        features += _message(schema)
     if "status" in schema:
         features += [f"count({key}, ~1d, among=declined)" for key in keys]
     if "label_time" in schema:
@@ -133,6 +135,15 @@ def _pair(payer: str, payee: str, schema: Schema, peers: str) -> Iterator[str]:
     # Money that came in against money that goes out.
     yield _money(f"sum({payer} as {payee}, ~1d)", schema)
     yield from (f"amount / previous({payer} as {payee})", f"count({payee} as {payer}, ~30d)")
+
+
+def _message(schema: Schema) -> Iterator[str]:
+    """What only a bank message says. A known name with a new account is how an invoice is redirected."""
+    if "altered" in schema:
+        yield "altered"
+    for key, other in (("payer", "purpose"), ("payer", "payee_bank"), ("payee_name", "payee")):
+        if key in schema and other in schema:
+            yield f"preference({key}, {other})"
 
 
 def _context(bank: str, schema: Schema) -> Iterator[str]:

@@ -41,7 +41,12 @@ class Scope:
         """A column, or a part of the calendar that no column hides."""
         name = node.word
         if name in CALENDAR and name not in self.schema:
-            return CALENDAR[name](Value(self.builder, self.builder.clock) / MICROSECONDS)
+            part = CALENDAR[name](Value(self.builder, self.builder.clock) / MICROSECONDS)
+            if (
+                name == "hour" and "timed" in self.schema
+            ):  # a message with only a date was not sent at midnight
+                return part.only_if(self.input(Input("timed", Kind.NUMBER)).otherwise(1))
+            return part
         kind = self.kind(node)
         if kind is Kind.TEXT and name not in self.categories:
             raise node.error(

@@ -32,7 +32,7 @@ def compute_features(
         expressions = default_features(schema_of(reading), entities=reading.layout.entities)
     else:
         expressions = [expressions] if isinstance(expressions, str) else expressions
-        needed = {"currency", *OUTCOME_ROLES}.union(*map(names_in, expand_sets(expressions)))
+        needed = {"currency", "timed", *OUTCOME_ROLES}.union(*map(names_in, expand_sets(expressions)))
         reading = read_payments(payments, only=needed, **options)
         expressions = expand_sets(expressions, schema_of(reading))
     table, plan = reading.payments, compile_features(expressions, schema_of(reading))

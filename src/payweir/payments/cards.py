@@ -19,6 +19,7 @@ _ENOUGH_TO_TELL = 1000
 _KEY_BYTES = 32
 _SUSPECT = re.compile(f"[0-9 -]{{{_FEWEST_DIGITS}}}")  # much quicker to rule out than a run
 _RUN = re.compile(f"[0-9][0-9 -]{{{_FEWEST_DIGITS - 2},}}[0-9]")
+_UUID = re.compile("[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _GROUP = re.compile("[0-9]+")
 _PLAIN = bytes.maketrans(b"0123456789", bytes(range(10)))
 _DOUBLED = bytes.maketrans(b"0123456789", bytes([0, 2, 4, 6, 8, 1, 3, 5, 7, 9]))
@@ -74,6 +75,8 @@ def _replace_in_run(run: str, replace: Callable[[str], str]) -> str:
 
 
 def _replace_cards(text: str, replace: Callable[[str], str]) -> str:
+    if len(text) == 36 and _UUID.fullmatch(text):  # one in some hundreds has a run that passes the check
+        return text
     return _RUN.sub(lambda run: _replace_in_run(run[0], replace), text)
 
 

@@ -11,6 +11,7 @@ import polars as pl
 from msgspec.structs import replace
 
 from payweir.errors import InputError
+from payweir.payments.bics import with_complete_bics
 from payweir.payments.cards import mask_cards
 from payweir.payments.context import CONTEXT_KEYS, read_context
 from payweir.payments.labels import with_delay, with_labels
@@ -59,7 +60,7 @@ def read(source: Source, **options: Unpack[ReadOptions]) -> pl.DataFrame:
     >>> read(export).drop("time").row(0, named=True)
     {'id': 0, 'amount': 1250.4, 'payer': '481'}
     """
-    return read_payments(source, undated=True, **options).payments
+    return read_payments(source, as_written=True, **options).payments
 
 
 def read_payments(
@@ -68,7 +69,7 @@ def read_payments(
     *,
     only: Collection[str] | None = None,
     compact: bool = False,
-    undated: bool = False,
+    as_written: bool = False,
     earlier: pl.LazyFrame | None = None,
     **options: Unpack[ReadOptions],
 ) -> Reading:
@@ -76,8 +77,8 @@ def read_payments(
 
     `only` limits the work and the result to `id`, `time`, `amount` and those of the named columns that
     exist. `compact` holds text roles and entities as categories, and drops the columns with no role.
-    `undated` lets bank messages with no date through. `earlier` has other payments, which a file of labels
-    may list too, and a message may recall.
+    `as_written` is for showing bank messages: those with no date pass, and short BICs stay short.
+    `earlier` has other payments, which a file of labels may list too, and a message may recall.
     """
     request = Request.of(options.get("col") or {}, options.get("use") or (), options.get("entity") or ())
     layout = _with_options(layout or Layout(), options)
@@ -90,7 +91,7 @@ def read_payments(
         apart_from=_paths(*map(options.get, _FILES)),
         skip=None if skipped is None else skipped.add,
     )
-    tables, messages = open_payments(source, opening, layout.clock(), undated=undated)
+    tables, messages = open_payments(source, opening, layout.clock(), undated=as_written)
     matches = [match_columns(table, layout, request_for(table, request, tables)) for table in tables]
     _describe(tables, matches, list_unused=only is None)
     numbered = _check_ids_throughout(tables, matches)
@@ -100,7 +101,7 @@ def read_payments(
     context: dict[str, Any] = {name: given for name in _CONTEXT if (given := options.get(name)) is not None}
     borrowed: set[str] = set()  # columns that only the reading itself needs
     if only is not None:
-        borrowed.update(TIE_COLUMNS if messages or labels is not None else ())
+        borrowed.update(TIE_COLUMNS if messages or labels is not None else ["message_kind"])
         borrowed.update(chain(CONTEXT_KEYS, *(match.entities for match in matches)) if context else ())
         only, borrowed = {*only, *borrowed}, borrowed.difference(only)
     reader = TableReader(layout, only, compact=compact, own_labels=labels is None)
@@ -125,6 +126,7 @@ def read_payments(
     if (delay_us := layout.label_delay_us()) is not None and "label" in payments:
         payments = with_delay(payments, delay_us)
         relabelled = None if relabelled is None else with_delay(relabelled, delay_us)
+    payments = payments if as_written else with_complete_bics(payments)
     order = dict.fromkeys([*ROLES, *layout.entities, *layout.use, *payments.columns])
     present = set(payments.columns).difference(borrowed)
     kept = [payments.get_column(name) for name in order if name in present and reader.wants(name)]

@@ -6,6 +6,7 @@ from functools import partial
 from numbers import Integral
 from typing import Any
 
+from payweir.payments.bics import complete_bics
 from payweir.payments.cards import SMALLEST_CARD, refuse_card
 from payweir.payments.cells import CellError
 from payweir.payments.clock import NO_TIME
@@ -122,6 +123,8 @@ class RecordReader:
             raise refusal(f"The payment's {name!r}: {error.about(value)}") from None
         if record.get("merchant") is not None and record.get("payee", "") is None:
             record["payee"] = merchant_payee(record["merchant"])
+        if (kind := get("message_kind")) is not None:
+            complete_bics(record, kind)
         for name in self._hidden:
             del record[name]
         return record

@@ -28,6 +28,9 @@ _NAMES = {
     "amount": Wording("amount", units.money, lead=THIS_AMOUNT, topic="amount"),
     "hour": Wording("time of day", units.time_of_day, lead="made at", compares=False),
     "weekday": Wording("day of the week", units.weekday, lead="made on a", compares=False),
+    "altered": statement(
+        "repeats an earlier payment's reference with other terms", "alters no earlier payment"
+    ),
     **BEHAVIOUR,
     **CONTEXT,
 }

@@ -128,7 +128,9 @@ def read_messages(
             else:
                 reason = content.problem[0].upper() + content.problem[1:]
                 skip(place.within(file.name), reason, mask_cards(content.text)[:_LONGEST_QUOTE])
+    kept, sightings = without_copies(payments.frame())
+    if notes.sentences() and kept.is_empty() and events.frame().is_empty():
+        raise refusal(f"{notes.sentences()[0]} The messages hold no payment and no event.")
     for sentence in notes.sentences():
         log.warning(sentence)
-    kept, sightings = without_copies(payments.frame())
     return Messages(kept.select(*COLUMNS, "altered"), kept.select(*_PLACE), sightings, events.frame())

@@ -45,6 +45,8 @@ def with_reports(
     own = payments.select(pl.col("id").cast(frauds["id"].dtype))
     marks = own.join(reported, on="id", how="left", maintain_order="left")
     label = marks["label"].fill_null(payments.get_column("label", default=0))
+    if "message_kind" in payments:  # beside a table that has labels, the messages had none
+        label = label.set(label.is_null() & payments["message_kind"].is_not_null(), 0)
     times = [marks["label_time"], *([pl.col("label_time")] if "label_time" in payments else [])]
     return payments.with_columns(label=label, label_time=pl.min_horizontal(times)), relabelled
 

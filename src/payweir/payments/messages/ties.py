@@ -53,7 +53,7 @@ def tie(events: pl.DataFrame, payments: pl.LazyFrame) -> tuple[pl.DataFrame, pl.
         firsts.append(found[0].id if found else None)
         if event["fraud"]:
             frauds += [(payment.id, payment.time, _known_from(event, payment)) for payment in found]
-            strays += [] if found else [event["reference"] or event["message_id"]]
+            strays += [] if found else [next(filter(None, map(event.get, ("reference", *QUOTED))), None)]
     if strays:
         note = (
             f"{len(strays):,} return(s) or recall(s) for fraud match no payment, or cannot tell several apart"

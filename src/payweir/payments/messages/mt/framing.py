@@ -8,9 +8,11 @@ from msgspec import Struct
 from payweir.payments.messages.contents import MOST_BYTES, TOO_LARGE, Fault, Place
 from payweir.payments.messages.values import shown
 
+REFUSAL = "{451:1}"
+
 _SEPARATORS = "$\x01\x03\ufeff"
 #: A block, or a field at the start of a line.
-START = re.compile(rf"\{{[1-4]:|:(?<![^\n{_SEPARATORS}]:)[0-9]{{2}}[A-Z]?:")
+_START = re.compile(rf"\{{[1-4]:|:(?<![^\n}}{_SEPARATORS}]:)[0-9]{{2}}[A-Z]?:")
 _TEXT_START = re.compile(r"\{[14]:")
 _TEXT_END = re.compile(r"-\}|\{1:")
 _BARE_END = re.compile(
@@ -20,6 +22,7 @@ _BARE_END = re.compile(
 _ACKNOWLEDGEMENT = re.compile(r"\{1:[FAL]21([^{}]*)\}\s*\{4:((?:\s*\{[^{}]*\})*)\s*\}")
 #: Trailers, and the lines that banks put above a statement, are far shorter.
 _LONGEST_GAP = 1000
+_CONTENT = re.compile(":(?:20|32[AB]|61):|</")
 _CUT_SHORT = "the message is cut short: its text does not end with -}. Export it again."
 
 
@@ -37,6 +40,11 @@ class _Acknowledgement(Struct, gc=False):
     answers: str
     fields: str
 
+    def is_about(self, frame: Frame) -> bool:
+        """The network numbers a message as it accepts it, so an export's own copy may have only zeros."""
+        sequence = frame.headers.partition("}")[0][-10:]
+        return REFUSAL in self.fields or sequence in (self.answers[-10:], "0" * 10)
+
 
 def frames(texts: Iterable[str]) -> Iterator[tuple[Place, Frame | Fault]]:
     """Find the messages in a file's text, which comes in pieces."""
@@ -45,11 +53,8 @@ def frames(texts: Iterable[str]) -> Iterator[tuple[Place, Frame | Fault]]:
         if isinstance(part, _Acknowledgement):
             answer = part
             continue
-        # The network numbers a message as it accepts it, so an export's own copy may have only zeros.
-        if answer and isinstance(part, Frame) and part.headers[6:14] == answer.answers[:8]:
-            sequence = part.headers[6 : part.headers.find("}")][-10:]
-            if sequence in (answer.answers[-10:], "0" * 10):
-                part.acknowledgement = answer.fields
+        if answer and isinstance(part, Frame) and answer.is_about(part):
+            part.acknowledgement = answer.fields
         number, answer = number + 1, None
         yield Place(number, line), part
 
@@ -60,14 +65,14 @@ def _parts(texts: Iterable[str]) -> Iterator[tuple[int, Frame | Fault | _Acknowl
     while following is not None:
         text, following = text + following, next(pieces, None)
         counted = done = 0
-        start = START.search(text)
+        start = _START.search(text)
         while start:
             begin = start.start()
             part, end = _block_message(text, begin) if text[begin] == "{" else _bare_message(text, begin)
-            start = START.search(text, end)
+            start = _START.search(text, end)
             if start is None and following is not None:
                 break  # the next piece may continue it
-            if begin - done > _LONGEST_GAP and (stray := _stray(text[done:begin])):
+            if stray := _stray(text[done:begin]):
                 yield line + text.count("\n", counted, done), stray
             line += text.count("\n", counted, begin)
             counted, done = begin, end
@@ -101,7 +106,7 @@ def _bare_message(text: str, begin: int) -> tuple[Frame, int]:
 
 
 def _stray(gap: str) -> Fault | None:
-    words = "".join(gap.replace("\0", "").split())
-    if len(words) <= _LONGEST_GAP:
+    is_long = len(gap) > _LONGEST_GAP and len("".join(gap.replace("\0", "").split())) > _LONGEST_GAP
+    if not is_long and not _CONTENT.search(gap):
         return None
-    return Fault(f"the text from {shown(gap.strip())} on is part of no message. Remove it.", gap)
+    return Fault(f"the text from {shown(gap.strip())} on is part of no message. Correct or remove it.", gap)

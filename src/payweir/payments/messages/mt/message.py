@@ -5,12 +5,13 @@ from collections.abc import Sequence
 
 from payweir.payments.clock import Clock
 from payweir.payments.messages.contents import NO_MOMENT, NOBODY, MessageError, Moment, Party
-from payweir.payments.messages.mt.framing import Frame
+from payweir.payments.messages.mt.framing import REFUSAL, Frame
 from payweir.payments.messages.values import best_moment, day_of, shown, to_amount, to_uetr
 
+# An address has 12 characters. One of another length is taken only where its branch is plain to see.
 _HEADERS = re.compile(
-    r"(?:\{1:[FAL]01(?P<own>\w{11,13}?)(?:\d{10})?\}\s*)?"
-    r"(?:\{2:(?:I(?P<sent>\d{3})(?P<to>\w{12}|\w{11})(?P<priority>[SUN]?)\d{0,4}"
+    r"(?:\{1:[FAL]01(?P<own>\w{8,10}XXX|\w{11,12}(?=\d{10}\})|\w{12}(?=\}))\d*\}\s*)?"
+    r"(?:\{2:(?:I(?P<sent>\d{3})(?P<to>\w{8,9}XXX|\w{12})(?P<priority>[SUN]?)\d{0,4}"
     r"|O(?P<received>\d{3})(?:\d{10}(?P<from>\w{12})\d{10}(?P<delivered>\d{10})?|(?P<short>[A-Z]\w{11}))?"
     r"(?P<output_priority>[SUN]?))\}\s*)?"
     r"(?:\{3:(?P<user>(?:\s*\{[^{}]*\})*)\s*\}\s*)?",
@@ -43,7 +44,7 @@ class Message:
         self.urgent = "U" in (priority, output_priority)
         self.uetr = to_uetr(found[1]) if user and (found := _UETR.search(user)) else None
         self.is_cover = user is not None and "{119:COV}" in user
-        self.refused = "{451:1}" in frame.acknowledgement
+        self.refused = REFUSAL in frame.acknowledgement
         self.clock = clock
         if not delivered and frame.acknowledgement and (found := _ACCEPTED_AT.search(frame.acknowledgement)):
             delivered = found[1]

@@ -87,7 +87,7 @@ class Document:
             child = next(iter(parent), None) if previous is None else previous.getnext()
             if child is not None:
                 if previous is not None:
-                    previous.clear()
+                    previous.clear(keep_tail=True)
                     parent.remove(previous)
                 yield child
                 previous = child
@@ -117,6 +117,9 @@ class Document:
             raise self._malformed(error) from None
         return len(self._chunk)
 
+    def _ends_in_a_tag(self) -> bool:
+        return self._parser is None and self._chunk.rfind(b"<") > self._chunk.rfind(b">")
+
     def _malformed(self, error: etree.XMLSyntaxError) -> XmlError:
         detail = error.msg.partition(", line ")[0].partition("\n")[0]
         if b"<!DOCTYPE" in self._chunk or b"<!ENTITY" in self._chunk:
@@ -125,7 +128,7 @@ class Document:
             problem = "its elements are nested more than 255 deep, which is the limit."
         elif error.code == etree.ErrorTypes.ERR_INVALID_ENCODING:
             problem = "its bytes are not in the encoding that it declares. Correct the declaration."
-        elif detail.endswith(" and payweir") or self._chunk is _CLOSE:
+        elif "payweir" in detail or self._chunk is _CLOSE or self._ends_in_a_tag():
             problem = "the XML is cut short. Export it again."
         else:
             problem = f"it is not well-formed XML: {detail[:200]}. Export it again."

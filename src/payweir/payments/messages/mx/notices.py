@@ -49,13 +49,23 @@ def _original_group(path: str) -> dict[str, str]:
 
 
 def _notice(message_type: str, element: Element, outer: Values, clock: Clock) -> list[Content]:
+    if "\n" in outer.get("original_message_id+", ""):  # of several groups, none is known to be its own
+        outer = {name: text for name, text in outer.items() if not name.endswith("+")}
     return [_event(message_type, outer | _TRANSACTION.read(element), clock, whole_message=False)]
 
 
 def _group_notice(message_type: str, values: Values, clock: Clock) -> list[Content]:
     if "original_message_id+" not in values:
         raise MessageError("it names no payment and no message. Export it whole.")
-    return [_event(message_type, values, clock, whole_message=True)]
+    names, statuses = (values.get(x, "").split("\n") for x in ("original_message_id+", "group_status+"))
+    if len(names) == 1:
+        return [_event(message_type, values, clock, whole_message=True)]
+    if len(names) != len(statuses):
+        raise MessageError("it is about several messages, but does not give each a GrpSts. Export it whole.")
+    groups = [
+        {"original_message_id": x, "status": y, "reasons+": ""} for x, y in zip(names, statuses, strict=True)
+    ]
+    return [_event(message_type, values | group, clock, whole_message=True) for group in groups]
 
 
 def _event(message_type: str, values: Values, clock: Clock, *, whole_message: bool) -> Event:
@@ -72,7 +82,7 @@ def _event(message_type: str, values: Values, clock: Clock, *, whole_message: bo
         moment=best_moment(clock, get("created"), get("header_time"), get("date"), get("group_date")),
         amount=amount,
         currency=currency,
-        reference=get("uetr") or references[0],
+        reference=message_id if whole_message else get("uetr") or references[0],
         reason=" ".join(reasons) or None,
         fraud=message_type in _KINDS and any(reason in FRAUD_CODES for reason in reasons),
         sender_bank=sender_in(values).bic,

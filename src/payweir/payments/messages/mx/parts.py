@@ -44,7 +44,7 @@ def party_paths(path: str, name: str) -> dict[str, str]:
         f"{path}/Nm": f"{name}.name",
         f"{path}/PstlAdr/Ctry": f"{name}.country",
         f"{path}/PstlAdr/AdrLine|TwnNm|StrtNm": f"{name}.address+",
-        f"{path}/Id/OrgId/AnyBIC|BICOrBEI|BIC|BEI": f"{name}.bic",
+        f"{path}/Id/OrgId/AnyBIC|BICOrBEI|BIC": f"{name}.bic",
         **account_paths(f"{path}Acct", f"{name}.account"),
         **bank_paths(path, name),
         **bank_paths(f"{path}Agt", f"{name}_bank"),

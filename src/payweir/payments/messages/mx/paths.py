@@ -14,7 +14,7 @@ _LONGEST_TEXT = 9000  # what ISO 20022 allows for remittance information
 
 
 class Paths(dict[str, "Paths | str | None"]):
-    """Child paths by local names, as a tree. `A|B` are alternatives, and a name that ends in `+` may repeat.
+    """Child paths by local names, as a tree. `A|B` are alternatives, and a name that ends in `+` gets a line for each.
 
     >>> from lxml import etree
     >>> paths = Paths({"Cdtr/Nm": "payee", "RmtInf/Ustrd": "text+"})
@@ -72,4 +72,4 @@ class Paths(dict[str, "Paths | str | None"]):
 def _joined(earlier: str, text: str, name: str, child: Element) -> str:
     if not name.endswith("+"):
         raise MessageError(f"{local_name(child)} is there twice, so neither can be trusted. Correct it.")
-    return earlier if len(earlier) > _LONGEST_TEXT else f"{earlier} {text}"
+    return earlier if len(earlier) > _LONGEST_TEXT else f"{earlier}\n{text}"

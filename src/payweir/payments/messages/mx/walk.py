@@ -1,7 +1,8 @@
 """From a file's envelopes down to each transaction, with the values of the levels around it."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
+from itertools import chain
 
 from lxml import etree
 
@@ -23,6 +24,8 @@ _MESSAGES: dict[str, Level] = {
     **dict.fromkeys(["BkToCstmrDbtCdtNtfctn", "BkToCstmrDbtCdtNtfctnV01"], statements.NOTIFICATION),
 }
 _TRANSACTIONS = ("CdtTrfTxInf", "TxInf", "TxInfAndSts", "Ntry")
+#: What a message of any type begins with.
+_OPENINGS = ("GrpHdr", "Assgnmt", *_TRANSACTIONS)
 _TYPE = re.compile(r"\b([a-z]{4}\.[0-9]{3})\.[0-9]{3}\.[0-9]{2}")
 _PACKED = re.compile(r"\{[14]:|:20:|Document\b[^>]*>")
 _MISCOUNTED = Note("NbOfTxs differs from the number of transactions that are there, which are all read")
@@ -56,9 +59,9 @@ class Walk:
 
     def _envelope(self, parent: Element) -> Contents:
         document, last = self._document, None
-        for child in document.children(parent):
-            if last is not None:
-                yield from self._packed(last, last.tail)
+        for child in (children := document.children(parent)):
+            if text := parent.text if last is None else last.tail:
+                yield from self._packed(parent, text)
             last, name = child, local_name(child)
             if name in _MESSAGES:
                 yield from self._message(child, _MESSAGES[name])
@@ -70,21 +73,25 @@ class Walk:
             elif other := _other_type(parent, child):
                 self._messages, self._header = self._messages + 1, None
                 yield Place(self._messages, document.line(child)), left_out(other)
-                self._pass(child)
+                for rest in chain([child], children if name in _OPENINGS else ()):
+                    self._pass(rest)
             else:
                 yield from self._envelope(child)
-        yield from self._packed(parent, parent.text if last is None else last.tail)
+        if text := parent.text if last is None else last.tail:
+            yield from self._packed(parent, text)
 
-    def _packed(self, element: Element, text: str | None) -> Contents:
+    def _packed(self, element: Element, text: str) -> Contents:
         """An envelope may carry a message as text, escaped or in Base64. It must not be passed over."""
-        if text and not text.isspace() and (_PACKED.search(text) or local_name(element) == "Body"):
+        if not text.isspace() and (_PACKED.search(text) or local_name(element) == "Body"):
             self._messages += 1
             problem = "the envelope holds this message as text, not as XML. Unpack it first."
             yield Place(self._messages, self._document.line(element)), Fault(problem, text)
 
-    def _pass(self, element: Element) -> None:
+    def _pass(self, element: Element, unexpected: Container[str] = ()) -> None:
+        if (name := local_name(element)) in unexpected:
+            raise _misplaced(name)
         for child in self._document.children(element):
-            self._pass(child)
+            self._pass(child, () if name == "SplmtryData" else unexpected)
 
     def _message(self, element: Element, level: Level) -> Contents:
         header, self._header = self._header or {}, None
@@ -105,12 +112,12 @@ class Walk:
                         yield from self._level(child, inner, values)
                     else:
                         yield from self._transaction(child, inner, values)
-                elif name in _TRANSACTIONS or (name in level.paths and values is not None):
-                    raise MessageError(f"{name} is out of its place. Put it where the schema has it.")
-                elif name in level.paths:
+                elif name not in level.paths:
+                    self._pass(child, _TRANSACTIONS)
+                elif values is None:
                     level.paths.take([document.whole(child)], own)
                 else:
-                    self._pass(child)
+                    raise _misplaced(name)
             if values is None and level.when_empty:
                 yield from ((place, content) for content in level.when_empty(outer | own, self._clock))
             elif "count" in own and own["count"].lstrip("0") != str(self._transactions):
@@ -132,7 +139,13 @@ class Walk:
 
 def _other_type(parent: Element, element: Element) -> str | None:
     """Name the type of a message that is not read. Envelopes are also called Document at times."""
-    if local_name(parent) != "Document" or local_name(element) == "Document":
+    outer, name = local_name(parent), local_name(element)
+    is_inside = name in _OPENINGS
+    if not is_inside and (outer != "Document" or name == "Document"):
         return None
     found = _TYPE.search(str(element.tag))
-    return found[1] if found else None
+    return found[1] if found else outer if is_inside else None
+
+
+def _misplaced(name: str) -> MessageError:
+    return MessageError(f"{name} is out of its place. Put it where the schema has it.")
