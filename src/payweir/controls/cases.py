@@ -48,6 +48,7 @@ class Alert(msgspec.Struct, kw_only=True):
 
     seq: int
     """The payment's place in the journal."""
+    case_id: int | None = None
     payment: str
     standing: Standing
     score: float
@@ -113,6 +114,7 @@ class Case(msgspec.Struct, kw_only=True):
 
     def join(self, alert: Alert) -> list[Notice]:
         notices = [] if self.alerts else [Notice("case.opened", alert)]
+        alert.case_id = self.id
         self.alerts += 1
         self.deadline = min(self.deadline, alert.deadline)
         self.expected_loss += self._loss(alert)

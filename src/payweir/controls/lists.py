@@ -89,15 +89,14 @@ class Lookup:
         ]
         return {hide_cards(self._key(parts)), self._key([*map(hide_cards, parts)])}
 
+    def takes(self, threat: Threat) -> bool:
+        """Whether a feed's threat is of this list's kind. A column of the user's own may hold any but a bank."""
+        return [threat.kind] == self._kinds or (self._kinds == ["address"] and threat.kind != "bank")
+
     def entries_from(self, threats: Iterable[Threat], hide_cards: Hide) -> dict[str, Entry]:
-        """The entries for a feed's threats of this list's kind. Of several for one value, the latest to end counts."""
-        if len(self._kinds) > 1 or self._kinds[0] is None:
-            raise self._refusal(
-                "feeds list accounts, banks, devices and addresses, which its fields are not."
-            )
+        """The entries for the threats that it takes. Of several for one value, the latest to end counts."""
         entries: dict[str, Entry] = {}
-        kinds = ("account", "device", "address") if self._kinds == ["address"] else self._kinds
-        for threat in (threat for threat in threats if threat.kind in kinds):
+        for threat in filter(self.takes, threats):
             starts = EARLIEST_US if threat.known_from is None else as_microseconds(threat.known_from)
             expires = END_US if threat.valid_until is None else as_microseconds(threat.valid_until)
             entry = Entry(starts, expires, hide_cards(threat.reason or ""), from_feed=True)

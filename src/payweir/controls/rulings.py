@@ -8,7 +8,7 @@ from payweir.controls.document import HoldMeaning, PolicyDocument, Rule, Watchli
 from payweir.controls.lists import Entries, Lookup, Record
 from payweir.controls.policy import ACTIONS
 from payweir.controls.rules import plans_by_reach
-from payweir.features import Schema, names_in
+from payweir.features import Schema, compile_features, names_in
 
 
 class Ruling(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -35,6 +35,9 @@ class Controls:
         """Their outputs, one plan's after another's, are the values that `rule` takes."""
         self.lookups = {watchlist.name: Lookup(watchlist, schema) for watchlist in document.lists}
         conditions = [name for plan in self.plans for name in plan.names]
+        self.plan = compile_features(conditions, schema)
+        """Gives the same values in one go."""
+        self.review_within_us = document.review_within_us
         self._rules = [
             (rule, conditions.index(rule.when), sorted(names_in(rule.when) & schema.keys()))
             for rule in document.rules
