@@ -15,7 +15,8 @@ SCORES = np.linspace(0.999, 0.001, 1000)
 
 
 def policy_for(labels, **wishes):
-    return Wishes(**wishes).policy(Curve.of(labels, SCORES), days=10, medians={"": 50})
+    curve = Curve.of(labels, SCORES)
+    return Wishes(**wishes).policy(curve, curve, days=10, medians={"": 50})
 
 
 @given(

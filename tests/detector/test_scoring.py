@@ -18,7 +18,7 @@ def test_it_finds_fraud_in_later_payments(detector, later):
 
 def test_live_scores_and_decisions_equal_the_files_bit_for_bit(detector, later):
     scorer = detector.live()
-    assert [tuple(scorer.score(payment)) for payment in later.to_dicts()] == detector.score(later).rows()
+    assert [scorer.score(payment)[:3] for payment in later.to_dicts()] == detector.score(later).rows()
 
 
 @pytest.mark.parametrize("start", [0, 4000, 8999])
@@ -80,7 +80,7 @@ def test_a_refused_live_payment_leaves_no_trace(detector, later):
     scorer = detector.live()
     with pytest.raises(InputError, match="amount"):
         scorer.score(second | {"amount": "ten"})
-    assert [tuple(scorer.score(each)) for each in (first, second)] == detector.score(later[:2]).rows()
+    assert [scorer.score(each)[:3] for each in (first, second)] == detector.score(later[:2]).rows()
 
 
 def test_a_gap_after_history_is_named(detector, later, caplog):
@@ -99,7 +99,7 @@ def test_a_detector_without_currencies_refuses_to_add_two_up(detector, later):
     with pytest.raises(InputError, match="EUR, JPY"):
         detector.score(mixed)
     scorer = detector.live()
-    assert tuple(scorer.score(mixed.row(0, named=True))) == detector.score(in_euros).row(0)
+    assert scorer.score(mixed.row(0, named=True))[:3] == detector.score(in_euros).row(0)
     with pytest.raises(InputError, match="EUR, JPY"):
         scorer.score(mixed.row(1, named=True))
 
@@ -151,5 +151,5 @@ def test_a_new_currency_and_a_lost_status_are_named(past, later, caplog):
     trained.score(later.with_columns(currency=pl.lit("EUR"), status=status))
     assert ("Training saw no" in caplog.text, "no status" in caplog.text) == (False, False)
     francs, scorer = later[:2].with_columns(currency=pl.lit("CHF")), trained.live()
-    assert [tuple(scorer.score(payment)) for payment in francs.to_dicts()] == trained.score(francs).rows()
+    assert [scorer.score(payment)[:3] for payment in francs.to_dicts()] == trained.score(francs).rows()
     assert (caplog.text.count("no payments in CHF"), caplog.text.count("no status")) == (2, 1)

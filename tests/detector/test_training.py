@@ -79,13 +79,12 @@ def test_card_numbers_never_reach_the_folder(world, tmp_path):
     loaded = payweir.load(tmp_path / "detector")
     whole, scorer = loaded.score(cards), loaded.live()
     assert whole["id"][5] == card
-    assert [tuple(scorer.score(payment)) for payment in cards[9000:].to_dicts()] == whole[9000:].rows()
+    assert [scorer.score(payment)[:3] for payment in cards[9000:].to_dicts()] == whole[9000:].rows()
 
 
 @pytest.mark.parametrize(
     ("labels", "complaint"),
     [
-        (pl.lit(None, pl.Int8), "no labels"),
         (pl.lit(0), "one class only"),
         (pl.lit(1), "one class only"),
         (ROW % 1000 == 0, "Too few frauds to learn from: 9"),
@@ -107,7 +106,7 @@ def test_a_file_whose_payments_are_all_too_young_is_refused(past):
 
 
 def test_a_large_state_waits_on_disk_and_scores_the_same(detector, past, later, tmp_path, monkeypatch):
-    monkeypatch.setattr("payweir.detector.training._LARGEST_STATE_IN_MEMORY", 0)
+    monkeypatch.setattr("payweir.detector.history._LARGEST_STATE_IN_MEMORY", 0)
     spilled = payweir.train(past, report=False)
     assert not isinstance(spilled.history.cache, dict)
     spilled.save(tmp_path / "detector")

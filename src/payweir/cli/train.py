@@ -1,4 +1,4 @@
-"""`payweir train`: from labelled payments to a detector."""
+"""`payweir train`: from payments to a detector."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -11,6 +11,7 @@ from payweir.cli.terminal import AsJson, counted, show_result
 
 if TYPE_CHECKING:
     from payweir.detector import Detector
+    from payweir.detector.settings import Settings
 
 Folder = Annotated[Path, typer.Option("-o", "--output", metavar="DIR", help="The detector's folder.")]
 ModelName = Annotated[str, typer.Option("--model", metavar="NAME", help="The kind of model.")]
@@ -37,6 +38,11 @@ Tiers = Annotated[
     bool,
     typer.Option("--tiers", help="Hold from a score of 0.50, and block from 0.85.", rich_help_panel="Policy"),
 ]
+Tactics = Annotated[
+    list[str] | None,
+    typer.Option("--tactic", metavar="NAME", help="Rehearse only this kind of attack; may be repeated."),
+]
+Rehearsal = Annotated[bool, typer.Option(help="Also learn from attacks that are laid over the payments.")]
 Report = Annotated[bool, typer.Option(help="Write report.html, and search for leaks.")]
 
 
@@ -51,10 +57,12 @@ def train(
     fraud_cost: FraudCost = None,
     alerts_per_day: AlertsPerDay = None,
     tiers: Tiers = False,
+    tactics: Tactics = None,
+    rehearsal: Rehearsal = True,
     report: Report = True,
     as_json: AsJson = False,
 ) -> None:
-    """Train a detector on labelled payments."""
+    """Train a detector on payments, with labels or without."""
     import msgspec
 
     import payweir.detector
@@ -69,6 +77,7 @@ def train(
         fraud_cost=fraud_cost,
         alerts_per_day=alerts_per_day,
         tiers=tiers,
+        tactics=tactics if rehearsal else [],
         report=report,
         **options,
     )
@@ -76,7 +85,8 @@ def train(
         detector.save(output)
     settings = detector.settings
     facts = {"output": output, "model": settings.model, "features": len(settings.inputs.features)}
-    facts |= msgspec.to_builtins(settings.summary) | {"policy": msgspec.to_builtins(settings.policy)}
+    facts |= msgspec.to_builtins(settings.summary)
+    facts |= {name: msgspec.to_builtins(getattr(settings, name)) for name in ("policy", "rehearsal")}
     page = output / REPORT if report else None
     saved = f"Saved to {output}." + (f" Read the report: {page}" if page else "")
     show_result(f"{describe(detector)}\n{saved}", facts | {"report": page}, as_json=as_json)
@@ -84,8 +94,19 @@ def train(
 
 def describe(detector: "Detector") -> str:
     """What a detector learned from, how it did, and what it will do."""
-    summary, policy = detector.settings.summary, detector.settings.policy
-    held_out = summary.held_out
+    settings = detector.settings
+    summary, policy, held_out = settings.summary, settings.policy, settings.summary.held_out
+    trained = (
+        f"Trained on {counted(summary.payments, 'payment')} from {summary.start:%F} to {summary.end:%F}, with "
+        f"{counted(summary.frauds, 'fraud') if held_out else 'no labels'} and "
+        f"{counted(len(settings.inputs.features), 'feature')}.\n"
+    )
+    if held_out is None:
+        return (
+            f"{trained}Its scores are a ranking, not probabilities, and nothing says yet how good it is.\n"
+            f"  Hold     from a score of {policy.hold_from:.3g}: about {settings.alert_budget:,.1f} a day\n"
+            f"  Block    never\n{_rehearsed(settings)}"
+        )
     if len(policy.costs) == 1:
         ((currency, costs),) = policy.costs.items()
         hold = f"where score x (amount + {costs.fraud:,.2f}) exceeds {costs.review:,.2f} {currency}".strip()
@@ -97,11 +118,20 @@ def describe(detector: "Detector") -> str:
     if policy.block_from is not None:
         block = f"from a score of {policy.block_from:.3g}: about {held_out.blocks_per_day:,.1f} a day"
     return (
-        f"Trained on {counted(summary.payments, 'payment')} from {summary.start:%F} to {summary.end:%F}, with "
-        f"{counted(summary.frauds, 'fraud')} and {counted(len(detector.settings.inputs.features), 'feature')}.\n"
-        f"Held out from {held_out.start:%F %R}, with {counted(held_out.frauds, 'fraud')}:\n"
+        f"{trained}Held out from {held_out.start:%F %R}, with {counted(held_out.frauds, 'fraud')}:\n"
         f"  AUPRC    {held_out.auprc:.3f} (ranking by amount: {held_out.auprc_by_amount:.3f})\n"
         f"  Hold     {hold}: about {held_out.holds_per_day:,.1f} a day\n"
         f"  Block    {block}\n"
-        f"  Stopped  {held_out.share_of_frauds_stopped:.0%} of the frauds"
+        f"  Stopped  {held_out.share_of_frauds_stopped:.0%} of the frauds\n{_rehearsed(settings)}"
+    )
+
+
+def _rehearsed(settings: "Settings") -> str:
+    if (rehearsal := settings.rehearsal) is None:
+        return "  Attacks  none rehearsed"
+    played = f"  Attacks  {counted(len(rehearsal.tactics), 'tactic')} rehearsed"
+    if rehearsal.lag is None:
+        return f"{played}, and left out, since they did harm on your held-out payments"
+    return played + (
+        f" (AUPRC without them: {rehearsal.auprc_without:.3f})" if rehearsal.auprc_without else ""
     )

@@ -19,33 +19,44 @@ class Costs(msgspec.Struct, frozen=True):
 class Policy(msgspec.Struct, frozen=True, kw_only=True):
     """Block from `block_from` up. Otherwise hold where the expected loss exceeds the cost of a review.
 
+    Blocking looks at `evidence`: the score as far as real labels bear it out. Holding looks at the whole score.
     A payment in a currency without `costs` is held from `hold_from` up. The key "" is for payments that name no
     currency.
 
     >>> policy = Policy(hold_from=0.5, block_from=0.9, costs={"EUR": Costs(review=5, fraud=20)})
     >>> [policy.decide(0.1, amount, "EUR") for amount in (10, 100)], policy.decide(0.1, 100, "JPY")
     (['release', 'hold'], 'release')
+    >>> policy.decide(0.99, 10, "EUR"), policy.decide(0.99, 10, "EUR", evidence=0.2)
+    ('block', 'hold')
     """
 
     hold_from: float
     block_from: float | None = None
     costs: dict[str, Costs] = {}
 
-    def decide(self, score: float, amount: float, currency: str | None) -> str:
-        return ACTIONS[self._level(score, amount, currency)]
+    def decide(self, score: float, amount: float, currency: str | None, evidence: float | None = None) -> str:
+        return ACTIONS[self._level(score, score if evidence is None else evidence, amount, currency)]
 
-    def decide_all(self, scores: pl.Series, amounts: pl.Series, currencies: pl.Series | None) -> pl.Series:
-        payments = pl.DataFrame({"score": scores, "amount": amounts, "currency": currencies}).with_row_index()
+    def decide_all(
+        self,
+        scores: pl.Series,
+        amounts: pl.Series,
+        currencies: pl.Series | None,
+        evidence: pl.Series | None = None,
+    ) -> pl.Series:
+        stakes = {"score": scores, "evidence": scores if evidence is None else evidence, "amount": amounts}
+        payments = pl.DataFrame(stakes | {"currency": currencies}).with_row_index()
         levels = np.empty(len(payments), np.uint8)
         for (currency,), part in payments.group_by("currency"):
-            levels[part["index"]] = self._level(part["score"].to_numpy(), part["amount"].to_numpy(), currency)
+            score, borne_out, amount = (part[name].to_numpy() for name in stakes)
+            levels[part["index"]] = self._level(score, borne_out, amount, currency)
         return pl.Series("decision", ACTIONS, pl.Enum(ACTIONS)).gather(levels)
 
-    def _level(self, score: Any, amount: Any, currency: str | None) -> Any:
+    def _level(self, score: Any, evidence: Any, amount: Any, currency: str | None) -> Any:
         """The place in `ACTIONS`, for numbers and for arrays alike."""
         costs = self.costs.get(currency or "")
         hold = (
             score >= self.hold_from if costs is None else score * (abs(amount) + costs.fraud) > costs.review
         )
-        block = score >= (np.inf if self.block_from is None else self.block_from)
-        return 1 * (hold | block) + 1 * block
+        block_from = np.inf if self.block_from is None else self.block_from
+        return 1 * (hold | (score >= block_from)) + 1 * (evidence >= block_from)

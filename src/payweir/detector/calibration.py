@@ -6,6 +6,8 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from payweir.models import Fitted, Matrix, Scores, raw_and_own
+
 _CERTAINTY = 1e-12
 _PRIOR_STRENGTH = np.diag([4.0, 1.0])
 _FLATTEST = 0.05
@@ -22,6 +24,12 @@ class Calibration(msgspec.Struct, frozen=True):
         return _CERTAINTY + (1 - 2 * _CERTAINTY) * np.exp(
             -np.logaddexp(0.0, -self.slope * raw - self.intercept)
         )
+
+    def scores(self, model: Fitted, features: Matrix) -> tuple[Scores, Scores]:
+        """Each row's score, and the lower of that and what it would be without rehearsal."""
+        raw, own = raw_and_own(model, features)
+        scores, evidence = self.probability(np.array((raw, np.minimum(raw, own))))
+        return scores, evidence
 
     @classmethod
     def fit(

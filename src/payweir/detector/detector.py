@@ -74,22 +74,22 @@ class Detector(folder.Contents):
 
         With `only`, the other rows are remembered but not scored, and are left out of the result.
         """
-        raw, kept = np.empty(len(table)), KeptFeatures(len(table), len(self._plan.names))
+        scores, kept = np.empty((2, len(table))), KeptFeatures(len(table), len(self._plan.names))
         stakes = table.select("amount", *{"currency"} & self.settings.inputs.columns.keys())
         with progress.task("Scoring", len(table)) as advance:
             for block in sweep(state, without_cards(table.drop("id"), self.vault)):
                 picked = slice(None) if only is None else only[block.rows]
                 rows, features = block.rows[picked], block.matrix(picked)
-                raw[rows] = self.model.raw(features)
+                scores[:, rows] = self.settings.scores(self.model, features)
                 if explain == "alerts":
-                    alerts = (self._decide(raw[rows], stakes[rows])["decision"] != "release").to_numpy()
+                    alerts = (self._decide(scores[:, rows], stakes[rows])["decision"] != "release").to_numpy()
                     kept.keep(rows[alerts], features[alerts])
                 elif explain:
                     kept.keep(rows, features)
                 advance(len(block.rows))
-        return self._decide(raw, stakes) if only is None else self._decide(
-            raw[only], stakes.filter(only)
-        ), kept
+        if only is not None:
+            scores, stakes = scores[:, only], stakes.filter(only)
+        return self._decide(scores, stakes), kept
 
     def features(self, payments: Source, **options: Unpack[ReadOptions]) -> pl.DataFrame:
         """Give `id`, the model's inputs as `score` computes them, and any features that it derives from them."""
@@ -119,10 +119,12 @@ class Detector(folder.Contents):
     def _plan(self) -> Plan:
         return self.settings.inputs.plan()
 
-    def _decide(self, raw: Scores, stakes: pl.DataFrame) -> pl.DataFrame:
-        scores = pl.Series("score", self.settings.calibration.probability(raw))
+    def _decide(self, scores_and_evidence: Scores, stakes: pl.DataFrame) -> pl.DataFrame:
+        scores, evidence = (pl.Series("score", each) for each in scores_and_evidence)
         currencies = stakes.get_column("currency", default=None)
-        return pl.DataFrame([scores, self.settings.policy.decide_all(scores, stakes["amount"], currencies)])
+        return pl.DataFrame(
+            [scores, self.settings.policy.decide_all(scores, stakes["amount"], currencies, evidence)]
+        )
 
     def state_for(self, reading: Reading) -> State:
         """The second step of `score`: a state of the caller's own, as it was just before these payments."""

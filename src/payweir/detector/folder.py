@@ -9,7 +9,7 @@ import shutil
 import tempfile
 import weakref
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,13 +17,14 @@ from typing import IO, Any, BinaryIO
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from payweir.detector.archives import open_arrays, write_arrays
 from payweir.detector.history import History
 from payweir.detector.settings import Settings
 from payweir.errors import FolderError
 from payweir.features import Plan, snapshot_stamp
-from payweir.models import Model, model_named
+from payweir.models import Fitted, Rehearsed, model_named
 from payweir.payments import CardVault
 
 log = logging.getLogger(__name__)
@@ -37,7 +38,7 @@ _OWN_NAMES = {SETTINGS, MODEL, CARD_KEY, REPORT, "history"}
 @dataclass(frozen=True, repr=False, eq=False)
 class Contents:
     settings: Settings
-    model: Model
+    model: Fitted
     history: History
     vault: CardVault
     report: str | None = None
@@ -112,9 +113,8 @@ def read(path: Path) -> Contents:
             on_failure.pop_all()
             return file
 
-    model_type = model_named(manifest.settings.model)
     with verified(MODEL) as trees, _reading(path, MODEL):
-        model = model_type.from_arrays(np.load(trees, allow_pickle=False), width=len(plan.names))
+        model = _model(manifest.settings, np.load(trees, allow_pickle=False), len(plan.names))
     with verified(CARD_KEY) as key:
         vault = CardVault(key.read())
     history = History(None, None)
@@ -124,6 +124,12 @@ def read(path: Path) -> Contents:
         weakref.finalize(history, payments.close)
     report = (path / REPORT).read_bytes().decode(errors="replace") if (path / REPORT).is_file() else None
     return Contents(manifest.settings, model, history, vault, report)
+
+
+def _model(settings: Settings, arrays: Mapping[str, NDArray[Any]], width: int) -> Fitted:
+    if (rehearsal := settings.rehearsal) and rehearsal.lag is not None:
+        return Rehearsed.from_arrays(arrays, width=width, share=rehearsal.share, lag=rehearsal.lag)
+    return model_named(settings.model).from_arrays(arrays, width=width)
 
 
 def _whole(file: BinaryIO) -> bytes:

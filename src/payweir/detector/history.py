@@ -8,13 +8,20 @@ from datetime import datetime
 from typing import BinaryIO
 from zipfile import BadZipFile
 
+import numpy as np
 import polars as pl
+import pyarrow as pa
+from numpy.typing import NDArray
 
 from payweir import progress
-from payweir.detector.archives import is_intact
+from payweir.detector.archives import is_intact, spilled
 from payweir.features import Plan, Snapshot, State, sweep
+from payweir.models import Matrix
+from payweir.payments import Reading
 
 log = logging.getLogger(__name__)
+
+_LARGEST_STATE_IN_MEMORY = 2**30
 
 
 @dataclass(frozen=True)
@@ -32,6 +39,24 @@ class History:
         packed = io.BytesIO()
         payments.write_parquet(packed, compression_level=1)
         return cls(packed.getvalue(), cache)
+
+    @classmethod
+    def swept(cls, reading: Reading, plan: Plan, rows: NDArray[np.int64]) -> tuple["History", Matrix]:
+        """Run payments that are in order of time through the engine, and keep the features of these sorted rows."""
+        payments = reading.payments
+        state, selected = State(plan), np.zeros(len(payments), np.bool_)
+        selected[rows] = True
+        features, filled = np.empty((len(rows), len(plan.names)), np.float32), 0
+        with progress.task("Computing features", len(payments)) as advance:
+            for block in sweep(state, payments):
+                part = block.matrix(selected[block.rows])
+                features[filled : filled + len(part)] = part
+                filled += len(part)
+                advance(len(block.rows))
+        cache = spilled(state.snapshot()) if state.nbytes > _LARGEST_STATE_IN_MEMORY else state.snapshot()
+        del state, block
+        pa.default_memory_pool().release_unused()
+        return cls.of(payments.drop("id") if reading.numbered else payments, cache), features
 
     def state_at_end(self, plan: Plan) -> State:
         """A state of the caller's own, which has seen all of history."""

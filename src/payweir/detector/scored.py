@@ -11,7 +11,7 @@ from polars.io.plugins import register_io_source
 from payweir import progress
 from payweir.detector.settings import Settings
 from payweir.detector.wording import reasons
-from payweir.models import Matrix, Model, feature_values
+from payweir.models import Fitted, Matrix, feature_values
 
 Rows = NDArray[np.int64]
 
@@ -52,7 +52,7 @@ class Scored:
     table: pl.DataFrame
     """`id`, `score` and `decision`, in the input's order."""
     features: KeptFeatures
-    model: Model
+    model: Fitted
     settings: Settings
 
     def explained(self, advance: progress.Advance = lambda _done: None) -> pl.LazyFrame:

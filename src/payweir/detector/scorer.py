@@ -9,7 +9,7 @@ from payweir.detector.settings import Settings
 from payweir.detector.wording import Reason, reasons
 from payweir.errors import InputError
 from payweir.features import Kind, Live, State
-from payweir.models import Model, feature_values
+from payweir.models import Fitted, feature_values
 from payweir.payments import CardVault, RecordReader
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -20,6 +20,8 @@ class Decision(NamedTuple):
     score: float
     decision: str
     """release, hold or block."""
+    evidence: float
+    """The score as far as real labels bear it out. Only this can block."""
 
 
 class Explanation(NamedTuple):
@@ -34,7 +36,7 @@ class Explanation(NamedTuple):
 class Scorer:
     """Scores payments as they arrive, and remembers each for the next. Use it from one thread at a time."""
 
-    def __init__(self, settings: Settings, model: Model, state: State, vault: CardVault) -> None:
+    def __init__(self, settings: Settings, model: Fitted, state: State, vault: CardVault) -> None:
         columns = settings.inputs.columns
         self._settings, self._model, self._vault = settings, model, vault
         self._reader = RecordReader(settings.layout, {"currency", *state.plan.columns})
@@ -65,10 +67,9 @@ class Scorer:
             if record[name] is not None:
                 record[name] = self._vault.hide_text(record[name])
         self._engine.advance(record)
-        score = float(settings.calibration.probability(self._model.raw(self._engine.matrix())[0]))
-        return Decision(
-            record["id"], score, settings.policy.decide(score, record["amount"], record["currency"])
-        )
+        score, evidence = (each.item() for each in settings.scores(self._model, self._engine.matrix()))
+        decision = settings.policy.decide(score, record["amount"], record["currency"], evidence)
+        return Decision(record["id"], score, decision, evidence)
 
     def explain(self) -> Explanation:
         """Explain the payment that was scored last. Scoring does none of this work."""

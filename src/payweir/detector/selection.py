@@ -15,6 +15,7 @@ log = logging.getLogger(__name__)
 FEWEST_OF_A_CLASS = 20
 _MOST_HONEST, _MOST_FRAUDS = 400_000, 100_000
 _HELD_OUT_SHARE = 0.3
+_WITHOUT_LABELS = "To train without labels, leave out --labels and add --col label=."
 _DAY_US = 86_400 * 1_000_000
 _LONG_FILE_US, _WARM_UP_US = 56 * _DAY_US, 7 * _DAY_US
 
@@ -44,11 +45,6 @@ def select(payments: pl.DataFrame, delays: Delays | None, stream: np.random.Gene
     An honest-looking payment is kept with the chance that it would have been reported by now if it were fraud.
     Young frauds are missing at the same rate, so the mix of classes is right at every age.
     """
-    if "label" not in payments.columns or not payments["label"].count():
-        raise TrainingError(
-            "The payments have no labels. Name the column that marks fraud with --col label=NAME, "
-            "or give a file of the frauds' ids with --labels FILE."
-        )
     times = payments["time"].to_physical().to_numpy()
     frauds, honest = ((payments["label"] == label).fill_null(False).arg_true().to_numpy() for label in (1, 0))
     _check_enough(len(frauds), len(honest))
@@ -59,10 +55,7 @@ def select(payments: pl.DataFrame, delays: Delays | None, stream: np.random.Gene
                 f"Only {len(honest)} payments are old enough to count as honest, since fraud takes about "
                 f"{delays.median_us / _DAY_US:.1f} days to be reported. Train on a longer period."
             )
-    warm = np.searchsorted(times, times[0] + _WARM_UP_US)
-    if times[-1] - times[0] >= _LONG_FILE_US and all(_mostly_after(rows, warm) for rows in (frauds, honest)):
-        log.info("The first %d days only warm the features up.", _WARM_UP_US // _DAY_US)
-        frauds, honest = frauds[frauds >= warm], honest[honest >= warm]
+    frauds, honest = _after_warm_up(times, frauds, honest)
 
     classes = (frauds, _MOST_FRAUDS), (honest, _MOST_HONEST)
     kept = [stream.choice(rows, min(most, len(rows)), replace=False) for rows, most in classes]
@@ -73,16 +66,32 @@ def select(payments: pl.DataFrame, delays: Delays | None, stream: np.random.Gene
     return Selection(rows, labels, weights, maturity, _held_out_from(labels), len(frauds))
 
 
+def select_unlabelled(payments: pl.DataFrame, stream: np.random.Generator) -> NDArray[np.int64]:
+    """An even sample of the rows, in order."""
+    (rows,) = _after_warm_up(
+        payments["time"].to_physical().to_numpy(), np.arange(len(payments), dtype=np.uint32)
+    )
+    return np.sort(stream.choice(rows, min(_MOST_HONEST, len(rows)), replace=False)).astype(np.int64)
+
+
+def _after_warm_up(times: NDArray[np.int64], *classes: NDArray[np.uint32]) -> list[NDArray[np.uint32]]:
+    warm = np.searchsorted(times, times[0] + _WARM_UP_US)
+    if times[-1] - times[0] < _LONG_FILE_US or not all(_mostly_after(rows, warm) for rows in classes):
+        return list(classes)
+    log.info("The first %d days only warm the features up.", _WARM_UP_US // _DAY_US)
+    return [rows[rows >= warm] for rows in classes]
+
+
 def _check_enough(frauds: int, honest: int) -> None:
     if not frauds or not honest:
         raise TrainingError(
             f"The labels have one class only: {frauds:,} payments are fraud and {honest:,} are not. "
-            "Training needs both: 1 for fraud, and 0 for a payment that was not reported."
+            "Training needs both: 1 for fraud, and 0 for a payment that was not reported. " + _WITHOUT_LABELS
         )
     if min(frauds, honest) < FEWEST_OF_A_CLASS:
         raise TrainingError(
             f"Too few {'frauds' if frauds < honest else 'honest payments'} to learn from: {min(frauds, honest)}. "
-            f"At least {FEWEST_OF_A_CLASS} are needed. Train on a longer period."
+            f"At least {FEWEST_OF_A_CLASS} are needed. Train on a longer period. {_WITHOUT_LABELS}"
         )
 
 

@@ -3,10 +3,12 @@
 from datetime import datetime
 
 import msgspec
+import polars as pl
 
 from payweir.controls import Policy
 from payweir.detector.calibration import Calibration
 from payweir.features import Kind, Plan, compile_features
+from payweir.models import Fitted, Matrix, Scores
 from payweir.payments import Layout
 
 
@@ -46,7 +48,41 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     """With "" for payments that name none."""
     has_declines: bool
     seed: int
-    held_out: HeldOut
+    held_out: HeldOut | None
+    """None without labels."""
+
+    @classmethod
+    def of(
+        cls,
+        payments: pl.DataFrame,
+        currencies: list[str],
+        *,
+        frauds: int,
+        seed: int,
+        held_out: HeldOut | None,
+    ) -> "Summary":
+        return cls(
+            payments=len(payments),
+            frauds=frauds,
+            start=payments["time"][0],
+            end=payments["time"][-1],
+            longest_pause_s=payments.select(pl.col("time").to_physical().diff().max()).item() / 1e6,
+            currencies=currencies,
+            has_declines="status" in payments.columns and bool((payments["status"] != "approved").any()),
+            seed=seed,
+            held_out=held_out,
+        )
+
+
+class Rehearsal(msgspec.Struct, frozen=True, kw_only=True):
+    """The attacks that training laid over the payments, and their weight in `models.Rehearsed`."""
+
+    tactics: list[str]
+    share: float
+    lag: float | None
+    """None if they did harm, and so were left out."""
+    auprc_without: float | None = None
+    """What the held-out AUPRC was without them."""
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True):
@@ -60,6 +96,19 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     """Each feature's typical value among honest training payments. Empty if it was not recorded."""
     derived: list[str] = msgspec.field(default_factory=list)
     """The features that the model derives from its inputs."""
+    rehearsal: Rehearsal | None = None
+    alert_budget: float | None = None
+    """Without labels, the holds a day that the policy was set to."""
+
+    @property
+    def is_ranking(self) -> bool:
+        """Whether it learned without labels, so that its scores are no probabilities."""
+        return self.summary.held_out is None
+
+    def scores(self, model: Fitted, features: Matrix) -> tuple[Scores, Scores]:
+        """Each row's score, and its evidence: the score as far as real labels bear it out."""
+        scores, evidence = self.calibration.scores(model, features)
+        return scores, evidence * (not self.is_ranking)
 
     @property
     def feature_names(self) -> list[str]:

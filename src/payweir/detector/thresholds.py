@@ -1,6 +1,7 @@
 """Deriving a policy from held-out results, and from what the user says that alerts cost."""
 
 from dataclasses import dataclass
+from datetime import timedelta
 
 import numpy as np
 import polars as pl
@@ -41,14 +42,13 @@ class Wishes:
         ):
             raise InputError("A cost is in one currency, and the payments are in several. Add --rates FILE.")
 
-    def policy(self, held_out: Curve, *, days: float, medians: dict[str, float]) -> Policy:
-        """`medians` has the median amount in each currency."""
+    def policy(self, held_out: Curve, evidence: Curve, *, days: float, medians: dict[str, float]) -> Policy:
+        """`evidence` is the curve that blocking goes by, and `medians` has the median amount in each currency."""
         if self.tiers:
             return TIERS
-        block_from = _block_from(held_out)
+        block_from = _block_from(evidence)
         if self.alerts_per_day is not None:
-            affordable = held_out.thresholds[held_out.alerts <= self.alerts_per_day * days]
-            hold_from = float(affordable[-1] if len(affordable) else np.nextafter(held_out.thresholds[0], 1))
+            hold_from = threshold_for(held_out, self.alerts_per_day * days)
             return Policy(hold_from=hold_from, block_from=block_from and max(block_from, hold_from))
         costs = {
             currency: Costs(
@@ -58,6 +58,17 @@ class Wishes:
             for currency, median in medians.items()
         }
         return Policy(hold_from=_REVIEW_COST / (1 + _FRAUD_COST), block_from=block_from, costs=costs)
+
+
+def threshold_for(curve: Curve, alerts: float) -> float:
+    """The lowest score that raises no more than so many alerts."""
+    affordable = curve.thresholds[curve.alerts <= alerts]
+    return float(affordable[-1] if len(affordable) else np.nextafter(curve.thresholds[0], 1))
+
+
+def payments_per_day(times: pl.Series) -> float:
+    """Less than a day of payments counts as a day's traffic, since nothing says that there is more."""
+    return len(times) / max(1.0, float((times[-1] - times[0]) / timedelta(days=1)))
 
 
 def median_amounts(payments: pl.DataFrame) -> dict[str, float]:

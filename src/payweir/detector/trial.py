@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 
 from payweir.controls import Policy
 from payweir.detector.calibration import Calibration
+from payweir.detector.rehearsal import Staged, Weighing
 from payweir.detector.selection import FEWEST_OF_A_CLASS, Selection
 from payweir.detector.settings import HeldOut
+from payweir.detector.thresholds import payments_per_day
 from payweir.evaluation import Curve, amount_ranks
-from payweir.models import Examples, Matrix, Model, Scores
+from payweir.models import Examples, Fitted, Matrix, Model, Scores
 
-_DAY_US = 86_400 * 1e6
 _SLICES = 300
 _SUSPECT = 0.1
 
@@ -24,7 +25,8 @@ _SUSPECT = 0.1
 class Trial:
     """The held-out rows, and how a model that had not seen them scored them."""
 
-    model: Model
+    model: Fitted
+    weighing: Weighing | None
     calibration: Calibration
     payments: pl.DataFrame
     features: Matrix
@@ -32,6 +34,7 @@ class Trial:
     weights: NDArray[np.float64]
     """How many payments each row stands for."""
     scores: Scores
+    evidence: Scores
     maturity: NDArray[np.float64]
     days: float
     """The days of traffic that the weights add up to."""
@@ -43,20 +46,34 @@ class Trial:
         examples: Examples,
         selection: Selection,
         payments: pl.DataFrame,
+        staged: Staged | None,
         *,
         seed: int,
     ) -> "Trial":
         cut = selection.held_out_from
-        model = model_type.fit(examples.only(slice(cut)), seed=seed)
+        own = model_type.fit(examples.only(slice(cut)), seed=seed)
         features, labels, weights = examples.features[cut:], examples.labels[cut:], selection.weights[cut:]
+        weighing = Weighing.of(staged, own, examples, selection, seed=seed) if staged else None
+        model = weighing.joined_to(own, in_trial=True) if weighing else own
         raw, held_out = model.raw(features), payments[selection.rows[cut:]]
         calibration = Calibration.fit(raw, labels, weights, selection.maturity[cut:])
         if held_out["time"][-1] - held_out["time"][0] < timedelta(days=1):
-            calibration = _round_the_clock(model_type, examples, selection, seed) or calibration
-        days = weights.sum() / _payments_per_day(payments["time"].to_physical()[int(selection.rows[cut]) :])
-        scores = calibration.probability(raw)
+            calibration = _round_the_clock(model_type, examples, selection, weighing, seed) or calibration
+        days = weights.sum() / payments_per_day(payments["time"][int(selection.rows[cut]) :])
+        scores, evidence = calibration.scores(model, features)
+        maturity = selection.maturity[cut:]
         return cls(
-            model, calibration, held_out, features, labels, weights, scores, selection.maturity[cut:], days
+            model,
+            weighing,
+            calibration,
+            held_out,
+            features,
+            labels,
+            weights,
+            scores,
+            evidence,
+            maturity,
+            days,
         )
 
     def without_suspects(self, examples: Examples) -> Examples:
@@ -71,13 +88,19 @@ class Trial:
         return Curve.of(self.labels, self.scores, self.weights)
 
     @cached_property
+    def curve_by_evidence(self) -> Curve:
+        return Curve.of(self.labels, self.evidence, self.weights)
+
+    @cached_property
     def curve_by_amount(self) -> Curve:
         """The baseline: the largest payments first, each ranked within its own currency."""
         return Curve.of(self.labels, amount_ranks(self.payments), self.weights)
 
     def decisions(self, policy: Policy) -> pl.Series:
         currencies = self.payments.get_column("currency", default=None)
-        return policy.decide_all(pl.Series(self.scores), self.payments["amount"], currencies)
+        return policy.decide_all(
+            pl.Series(self.scores), self.payments["amount"], currencies, pl.Series(self.evidence)
+        )
 
     def results(self, policy: Policy) -> HeldOut:
         decisions, auprc, by_amount = self.decisions(policy), self.curve.auprc, self.curve_by_amount.auprc
@@ -96,7 +119,7 @@ class Trial:
 
 
 def _round_the_clock(
-    model_type: type[Model], examples: Examples, selection: Selection, seed: int
+    model_type: type[Model], examples: Examples, selection: Selection, weighing: Weighing | None, seed: int
 ) -> Calibration | None:
     """Calibrate on slices of time from all over the file, where its last part misses some hours of the day."""
     rows = len(examples.labels)
@@ -104,10 +127,6 @@ def _round_the_clock(
     labels, learned_from = examples.labels[held_out], examples.only(~held_out)
     if any(min(each.sum(), (~each).sum()) < FEWEST_OF_A_CLASS // 4 for each in (labels, learned_from.labels)):
         return None
-    raw = model_type.fit(learned_from, seed=seed).raw(examples.features[held_out])
+    own = model_type.fit(learned_from, seed=seed)
+    raw = (weighing.joined_to(own) if weighing else own).raw(examples.features[held_out])
     return Calibration.fit(raw, labels, selection.weights[held_out], selection.maturity[held_out])
-
-
-def _payments_per_day(times: pl.Series) -> float:
-    """Less than a day of payments counts as a day's traffic, since nothing says that there is more."""
-    return len(times) / max(1.0, float(times[-1] - times[0]) / _DAY_US)

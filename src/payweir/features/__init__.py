@@ -2,7 +2,7 @@
 
 from payweir.features.batch import Block, sweep
 from payweir.features.compiler import Schema, compile_features, names_in
-from payweir.features.defaults import default_features, ends_of
+from payweir.features.defaults import default_features, ends_of, stake_features
 from payweir.features.live import Live
 from payweir.features.plan import Kind, Plan
 from payweir.features.sets import expand_sets, feature_set
@@ -28,5 +28,6 @@ __all__ = [
     "quoted",
     "schema_of",
     "snapshot_stamp",
+    "stake_features",
     "sweep",
 ]

@@ -60,6 +60,17 @@ def default_features(
     return list(dict.fromkeys(features))
 
 
+def stake_features(schema: Schema) -> dict[str, float]:
+    """The default features that rise with the money at stake, and their weights in a ranking without labels."""
+    payer, payee = ends_of(schema)
+    stakes = {"size(all)": 1.0}
+    if payee in schema:
+        stakes[_money(f"usual({payee})", schema)] = 0.8
+    if payer in schema:
+        stakes |= {_money(f"usual({payer})", schema): 0.5, f"splurges({payer}, 5d)": 0.5}
+    return stakes
+
+
 def ends_of(columns: Collection[str]) -> tuple[str, str]:
     """The columns that stand for who pays and who is paid: the accounts, or failing those the banks."""
     return ("payer", "payee") if {"payer", "payee"} & set(columns) else ("sender_bank", "receiver_bank")

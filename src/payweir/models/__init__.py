@@ -1,25 +1,36 @@
 """Every model, behind one protocol."""
 
 from payweir.errors import InputError
+from payweir.models.attacks import attack_forest, without_suspects
 from payweir.models.behaviour import BiGbdt, PaperCounts, Stage1, Stage2
 from payweir.models.blend import Blend
 from payweir.models.derived import derived_names, feature_values
 from payweir.models.forest import Forest
-from payweir.models.protocol import Contributions, Examples, Matrix, Model, Offer, Scores
+from payweir.models.protocol import Contributions, Examples, Fitted, Matrix, Model, Offer, Scores
+from payweir.models.rehearsed import Rehearsed, joined, raw_and_own
+from payweir.models.surprise import surprise_forest
 
 __all__ = [
     "DEFAULT_MODEL",
     "MODELS",
+    "Blend",
     "Contributions",
     "Examples",
+    "Fitted",
     "Forest",
     "Matrix",
     "Model",
     "Offer",
+    "Rehearsed",
     "Scores",
+    "attack_forest",
     "derived_names",
     "feature_values",
+    "joined",
     "model_named",
+    "raw_and_own",
+    "surprise_forest",
+    "without_suspects",
 ]
 
 MODELS: dict[str, type[Model]] = {

@@ -12,11 +12,10 @@ from numpy.typing import NDArray
 
 from payweir import progress
 from payweir.models import growers
-from payweir.models.focus import Focus, Weighted
+from payweir.models.focus import Focus
 from payweir.models.forest import Forest, Tree
 from payweir.models.protocol import Contributions, Examples, Matrix, Offer, Scores
 
-_SCOUTING = {"num_iterations": 30, "learning_rate": 0.25, "num_leaves": 16, "max_bin": 31}
 _BOOSTING = {"num_iterations": 120, "learning_rate": 0.09}
 _BOOSTERS, _BOOSTED_SHARE = 2, 0.45
 # Splits that choose among few features generalise from a handful of frauds; among many, they find sharp rules.
@@ -35,11 +34,13 @@ class Blend:
     @classmethod
     def fit(cls, examples: Examples, *, seed: int) -> Self:
         stream = np.random.default_rng(seed)
-        focus, frauds = _scout(examples, stream), int(examples.labels.sum())
+        focus, frauds = Focus.scouted(examples, stream), int(examples.labels.sum())
         jobs: list[Callable[[np.random.Generator], list[Tree]]] = [partial(_boost, focus)] * _BOOSTERS
         jobs += [partial(_randomise, focus)] * _GROVES
         if frauds < _ENOUGH_FRAUDS:
-            jobs.append(partial(_isolate, examples, _NOVELTY_WEIGHT * (1 - frauds / _ENOUGH_FRAUDS) ** 2))
+            # A few frauds show only a few of the ways to cheat, so then being unlike honest payments counts too.
+            weight = _NOVELTY_WEIGHT * (1 - frauds / _ENOUGH_FRAUDS) ** 2
+            jobs.append(partial(growers.isolation, examples, trees=_ISOLATING_TREES, weight=weight))
         trees = []
         with (
             ThreadPoolExecutor(pl.thread_pool_size()) as pool,
@@ -64,15 +65,6 @@ class Blend:
         return cls(Forest.from_arrays(arrays, width=width))
 
 
-def _scout(examples: Examples, stream: np.random.Generator) -> Focus:
-    """Find the hard honest payments, with a small and quick model."""
-    sample = examples.sample(stream, frauds=5000, honest=10_000)
-    trees = growers.boosted(
-        Weighted(sample, np.ones(len(sample.labels))), stream, weight=1, settings=_SCOUTING
-    )
-    return Focus.of(examples, Forest.of(trees).raw(examples.features) - sample.log_odds_shift)
-
-
 def _boost(focus: Focus, stream: np.random.Generator) -> list[Tree]:
     frauds = min(int(focus.examples.labels.sum()), 30_000)
     sample = focus.draw(stream, frauds=frauds, honest=max(12_000, 2 * frauds), honest_weight=0.5)
@@ -84,13 +76,3 @@ def _randomise(focus: Focus, stream: np.random.Generator) -> list[Tree]:
     return growers.randomised(
         sample, stream, weight=(1 - _BOOSTED_SHARE) / _GROVES, feature_shares=_FEATURE_SHARES
     )
-
-
-def _isolate(examples: Examples, weight: float, stream: np.random.Generator) -> list[Tree]:
-    """A few frauds show only a few of the ways to cheat, so then being unlike honest payments counts too."""
-    honest = np.flatnonzero(~examples.labels)
-    samples = (stream.choice(honest, min(len(honest), 4096), replace=False) for _ in range(_ISOLATING_TREES))
-    return [
-        growers.isolating(examples.features[rows], stream, weight=weight / _ISOLATING_TREES)
-        for rows in samples
-    ]

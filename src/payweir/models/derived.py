@@ -4,7 +4,7 @@ from typing import Protocol, runtime_checkable
 
 import numpy as np
 
-from payweir.models.protocol import Matrix, Model
+from payweir.models.protocol import Fitted, Matrix
 
 
 @runtime_checkable
@@ -17,11 +17,11 @@ class Deriving(Protocol):
     def derive(self, features: Matrix) -> Matrix: ...
 
 
-def derived_names(model: Model) -> list[str]:
+def derived_names(model: Fitted) -> list[str]:
     return list(model.derived_names) if isinstance(model, Deriving) else []
 
 
-def feature_values(model: Model, features: Matrix) -> Matrix:
+def feature_values(model: Fitted, features: Matrix) -> Matrix:
     """The given features, followed by any that the model derives."""
     return (
         np.concatenate((features, model.derive(features)), axis=1)

@@ -5,18 +5,24 @@ boundary as well as all of them would, in a fraction of the time.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from payweir.models.protocol import Examples, Scores
+from payweir.models.forest import Forest
+from payweir.models.growers import Weighted, boosted
+from payweir.models.protocol import Examples
+
+_SCOUTING = {"num_iterations": 30, "learning_rate": 0.25, "num_leaves": 16, "max_bin": 31}
 
 
-@dataclass(frozen=True)
-class Weighted:
-    examples: Examples
-    weights: NDArray[np.float64]
+def rough_forest(examples: Examples, stream: np.random.Generator) -> Forest:
+    """A small and quick model, which gives the log-odds of its own even sample."""
+    sample = replace(examples.sample(stream, frauds=5000, honest=10_000), log_odds_shift=0)
+    return Forest.of(
+        boosted(Weighted(sample, np.ones(len(sample.labels))), stream, weight=1, settings=_SCOUTING)
+    )
 
 
 @dataclass(frozen=True)
@@ -26,7 +32,8 @@ class Focus:
     """For each honest row, its share of the draws: half of them are even, and half go by risk."""
 
     @classmethod
-    def of(cls, examples: Examples, rough_log_odds: Scores) -> "Focus":
+    def scouted(cls, examples: Examples, stream: np.random.Generator) -> "Focus":
+        rough_log_odds = rough_forest(examples, stream).raw(examples.features)
         risk = 1 / (1 + np.exp(-rough_log_odds[~examples.labels]))
         return cls(examples, (risk / risk.sum() + 1 / len(risk)) / 2)
 

@@ -1,14 +1,14 @@
 """The three kinds of tree in the blend. Each function's trees add up to `weight` times its log-odds."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
-from payweir.models.focus import Weighted
 from payweir.models.forest import Tree
 from payweir.models.imports import from_lightgbm, from_sklearn
-from payweir.models.protocol import Matrix
+from payweir.models.protocol import Examples, Matrix
 
 _BOOSTING = {
     "objective": "binary",
@@ -22,7 +22,13 @@ _BOOSTING = {
     "force_col_wise": True,
     "verbose": -1,
 }
-_ISOLATION_DEPTH = 12
+_ISOLATION_DEPTH, _ISOLATED_ROWS = 12, 4096
+
+
+@dataclass(frozen=True)
+class Weighted:
+    examples: Examples
+    weights: NDArray[np.float64]
 
 
 def boosted(
@@ -57,8 +63,14 @@ def randomised(
     return trees
 
 
-def isolating(honest: Matrix, stream: np.random.Generator, *, weight: float) -> Tree:
-    """A tree of random splits, which gives `weight` for each level by which a row is set apart early."""
+def isolation(examples: Examples, stream: np.random.Generator, *, trees: int, weight: float) -> list[Tree]:
+    """Trees of random splits, which give `weight` for each level by which a row leaves the honest ones early."""
+    honest = np.flatnonzero(~examples.labels)
+    samples = (stream.choice(honest, min(len(honest), _ISOLATED_ROWS), replace=False) for _ in range(trees))
+    return [_isolating(examples.features[rows], stream, weight / trees) for rows in samples]
+
+
+def _isolating(honest: Matrix, stream: np.random.Generator, weight: float) -> Tree:
     from sklearn.tree import ExtraTreeRegressor
 
     grown = ExtraTreeRegressor(max_features=1, max_depth=_ISOLATION_DEPTH, random_state=_seed(stream))

@@ -56,15 +56,8 @@ class Offer:
     """From the first payment to the last."""
 
 
-class Model(Protocol):
-    """A model sees the features that it asked for, and nothing else."""
-
-    @classmethod
-    def features(cls, offer: Offer) -> list[str]:
-        """The expressions that it needs. A text column among them is numbered by how common each value is."""
-
-    @classmethod
-    def fit(cls, examples: Examples, *, seed: int) -> Self: ...
+class Fitted(Protocol):
+    """What a detector scores with."""
 
     def raw(self, features: Matrix) -> Scores:
         """Log-odds of fraud among all payments, not only the sampled ones."""
@@ -74,6 +67,17 @@ class Model(Protocol):
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         """All that it learned, as plain numbers."""
+
+
+class Model(Fitted, Protocol):
+    """A model sees the features that it asked for, and nothing else."""
+
+    @classmethod
+    def features(cls, offer: Offer) -> list[str]:
+        """The expressions that it needs. A text column among them is numbered by how common each value is."""
+
+    @classmethod
+    def fit(cls, examples: Examples, *, seed: int) -> Self: ...
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]], *, width: int) -> Self:

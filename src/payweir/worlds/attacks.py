@@ -16,7 +16,7 @@ from payweir.worlds.drift import Phase, check_schedule
 from payweir.worlds.newcomers import Newcomers
 from payweir.worlds.scenarios import SCENARIOS, scenario_names
 from payweir.worlds.stage import Stage
-from payweir.worlds.traffic import Traffic
+from payweir.worlds.traffic import Traffic, period_of
 from payweir.worlds.variation import varied
 
 _MOST_BATCHES = 8
@@ -41,7 +41,7 @@ def draw_attacks(
     """
     phases = [Phase(0, dict.fromkeys(scenario_names(), 1.0))] if phases is None else phases
     check_schedule(phases)
-    start, end = period or traffic.period()
+    start, end = period or period_of(traffic.payments)
     bounds = [*(start + round(phase.start * (end - start)) for phase in phases), end]
     earlier = [(traffic.payments["time"] < bound).sum() for bound in timestamps(np.array(bounds))]
     budgets = apportion(payments, [after - before for before, after in pairwise(earlier)])

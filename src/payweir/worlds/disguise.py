@@ -7,6 +7,8 @@ from payweir.worlds.chance import Floats, Stream
 from payweir.worlds.stage import Stage
 
 _STEPS_IN_CENTS = np.array([500_000, 100_000, 50_000, 10_000, 5_000, 1_000, 500, 100, 1])
+_ROUND_SUMS = 0.1
+"""In wide play, the share of attackers who take round sums whatever honest payers do."""
 _UNKNOWN = ("id", "uetr", "label", "label_time")
 
 
@@ -19,6 +21,10 @@ def disguise(rows: pl.DataFrame, stage: Stage) -> pl.DataFrame:
             honest = stage.traffic.amounts(manner, currency)
             chosen = kind["index"].to_numpy()
             amount[chosen] = _round_like(stage.rng, amount[chosen], honest)
+    if stage.wide:
+        step = 10 ** np.floor(np.log10(amount)).clip(0)
+        is_round = stage.some_events(rows["event"].to_numpy(), _ROUND_SUMS)
+        amount = np.where(is_round, np.round(amount / step).clip(1) * step, amount)
     is_possible = pl.col("time") == pl.max_horizontal("time", "payer_since", "payee_since")
     return rows.with_columns(amount=pl.Series(amount)).filter(is_possible)
 

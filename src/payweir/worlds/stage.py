@@ -107,7 +107,8 @@ class Stage:
         """A device for each event, from a pool that recurs across victims and grows with the traffic."""
         if not self.paper:
             size *= max(1, round(self.traffic.payments.height / _POOL_SERVES_PAYMENTS))
-        return self.newcomers.device_pool(gang, size)[self.rng.integers(size, size=events)]
+        pool = self.newcomers.device_pool(gang, size)
+        return pool[self.rng.integers(len(pool), size=events)]
 
     def purchases(
         self,
@@ -164,14 +165,15 @@ class Stage:
             timestamps(np.minimum(moments, squeezed) if self.wide else moments), column
         )
 
-    def _some_events(self, event: Integers, share: float) -> Flags:
+    def some_events(self, event: Integers, share: float) -> Flags:
+        """For each row, whether its event is among about that share of them."""
         return (self.rng.random(int(event.max(initial=0)) + 1) < share)[event]
 
     def _strayed(self, event: Integers, shops: pl.DataFrame) -> pl.DataFrame:
         """In some events, a dear shop of any trade takes the place of each real one."""
         visit = pl.DataFrame({"event": event, "payee": shops["payee"].fill_null("")})
         first = visit.with_row_index().select(pl.first("index").over("event", "payee")).to_series().to_numpy()
-        strays = self._some_events(event, _OTHER_SHOPS) & (shops["popularity"].to_numpy() > 0)
+        strays = self.some_events(event, _OTHER_SHOPS) & (shops["popularity"].to_numpy() > 0)
         both = pl.concat([shops, self.traffic.shops.draw_dear(self.rng, len(event))])
         return both[np.where(strays, len(event) + first, np.arange(len(event)))]
 
@@ -200,9 +202,9 @@ class Stage:
             device = self._own_devices(payers, time)
         else:
             if self.traffic.entities:  # an address changes with the thief, and a card does not
-                rows = self._bringing(rows, device, ~self._some_events(event, _OWN_ENTITY))
+                rows = self._bringing(rows, device, ~self.some_events(event, _OWN_ENTITY))
             if self.wide:  # as by remote control
-                own = pl.Series(self._some_events(event, _OWN_DEVICE))
+                own = pl.Series(self.some_events(event, _OWN_DEVICE))
                 device = self._own_devices(payers, time).zip_with(own, device)
         return rows.with_columns(
             *examples.select("category", "channel", "manner"),

@@ -31,6 +31,7 @@ _SAMPLE_ROWS, _SPARSEST = 100_000, 100
 _SLICE_ROWS = 2**17
 _BUCKETS = 2**20
 _MOST_REDRAWS = 20
+_LONG_HISTORY, _FEW_ROWS = 100, 10_000  # for each payer, and in all: beyond both, a sample will do
 _TYPICAL_DOLLARS = 34
 # A payer with few payments is taken to be like the rest: everyone starts with this many typical ones.
 _PRIOR_PAYMENTS = 2
@@ -42,7 +43,7 @@ class Traffic:
     """A view of any payment table, whatever its columns.
 
     Refunds, payments that were not approved and known frauds teach it nothing. Payers are profiled
-    from all their payments, when drawn; everything else comes from an even sample of the table.
+    from their own payments, when drawn; everything else comes from an even sample of the table.
     """
 
     def __init__(
@@ -151,6 +152,8 @@ class Traffic:
         # Histories are long, so they stay in the table's own form until a device is asked for.
         rows, payers = self._rows(picks), self.payments["payer"][picks]
         theirs = self.rows_of(payers)
+        if (stride := len(theirs) // max(_LONG_HISTORY * len(picks), _FEW_ROWS)) > 1:
+            theirs = np.union1d(theirs[::stride], picks)
         history = self.payments[theirs].with_columns(row=theirs).filter(_is_ordinary(self.payments))
         history = _typed(history, {name: _TYPES[name] for name in ("time", "currency")}).select(
             "row", "payer", "time", "amount", "currency"
@@ -188,10 +191,11 @@ class Traffic:
         )
         return known.with_columns(pl.col("typical").fill_null(_SIZE))
 
-    def period(self) -> tuple[float, float]:
-        """The moment of the first payment, and one just after the last."""
-        moments = seconds(self.payments["time"])
-        return moments.min(), moments.max() + 1e-3
+
+def period_of(payments: pl.DataFrame) -> tuple[float, float]:
+    """The moment of the first payment, and one just after the last."""
+    moments = seconds(payments["time"])
+    return moments.min(), moments.max() + 1e-3
 
 
 def _typed(rows: pl.DataFrame, types: Mapping[str, pl.DataType]) -> pl.DataFrame:

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import payweir
-from payweir.detector import training
+from payweir.detector import labelled
 from payweir.detector.report import Evidence, report_page
 
 
@@ -47,7 +47,7 @@ def awkward(past, attack):
     warnings.setLevel(logging.WARNING)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(
-            training, "report_page", lambda evidence: seen.append(evidence) or report_page(evidence)
+            labelled, "report_page", lambda evidence: seen.append(evidence) or report_page(evidence)
         )
         patch.setattr(logging.getLogger("payweir"), "handlers", [warnings])
         page = payweir.train(payments, use=["note *", "settled", "fraud_scenario"]).report

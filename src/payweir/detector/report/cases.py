@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from datetime import datetime
 
 import numpy as np
+import polars as pl
 
-from payweir.detector.report.evidence import Evidence, Flags, Rows
+from payweir.detector.report.evidence import Evidence, Flags, Subject
 from payweir.detector.wording import reasons
-from payweir.models import feature_values
+from payweir.models import Fitted, Matrix, feature_values
 
+SCORE, DECISION = "payweir_score", "payweir_decision"
 _OF_A_KIND = 3
 _DESCRIBED_BY = ("category", "channel", "country", "message_type")
 
@@ -27,29 +29,26 @@ class Case:
 
 
 def worked_cases(evidence: Evidence) -> dict[str, list[Case]]:
-    labels, alerted = evidence.trial.labels, evidence.alerted
+    trial, labels, alerted = evidence.trial, evidence.trial.labels, evidence.alerted
     kinds = {"caught": labels & alerted, "missed": labels & ~alerted, "false": ~labels & alerted}
-    return {kind: _cases(evidence, _spread(evidence, members)) for kind, members in kinds.items()}
+    scored = trial.payments.with_columns(pl.Series(SCORE, trial.scores), evidence.decisions.alias(DECISION))
+    return {
+        kind: cases_among(evidence, trial.model, scored, trial.features, rows) for kind, rows in kinds.items()
+    }
 
 
-def _spread(evidence: Evidence, members: Flags) -> Rows:
+def cases_among(
+    subject: Subject, model: Fitted, scored: pl.DataFrame, features: Matrix, members: Flags
+) -> list[Case]:
     """The middle of each third by score, so that the cases are typical rather than the most flattering."""
-    rows = np.flatnonzero(members)
-    ranked = rows[np.argsort(-evidence.trial.scores[rows], kind="stable")]
-    return np.array(
-        [part[len(part) // 2] for part in np.array_split(ranked, _OF_A_KIND) if len(part)], np.int64
-    )
-
-
-def _cases(evidence: Evidence, rows: Rows) -> list[Case]:
-    if not len(rows):
+    ranked = np.flatnonzero(members)[np.argsort(-scored[SCORE].to_numpy()[members], kind="stable")]
+    if not (rows := [int(part[len(part) // 2]) for part in np.array_split(ranked, _OF_A_KIND) if len(part)]):
         return []
-    trial, features = evidence.trial, evidence.trial.features[rows]
     explained = reasons(
-        feature_values(trial.model, features), trial.model.contributions(features), evidence.settings
+        feature_values(model, features[rows]), model.contributions(features[rows]), subject.settings
     )
-    has_id = not (evidence.reading.numbered or evidence.identifies("id"))
-    roles = [role for role in _DESCRIBED_BY if not evidence.identifies(role)]
+    has_id = not (subject.reading.numbered or subject.identifies("id"))
+    roles = [role for role in _DESCRIBED_BY if not subject.identifies(role)]
     return [
         Case(
             id=str(payment["id"]) if has_id else None,
@@ -57,9 +56,9 @@ def _cases(evidence: Evidence, rows: Rows) -> list[Case]:
             amount=payment["amount"],
             currency=payment.get("currency"),
             details=[payment[role] for role in roles if payment.get(role)],
-            score=float(trial.scores[row]),
-            decision=evidence.decisions[row],
-            reasons=[reason.text for reason in why if reason.feature not in evidence.private_features],
+            score=payment[SCORE],
+            decision=payment[DECISION],
+            reasons=[reason.text for reason in why if reason.feature not in subject.private_features],
         )
-        for row, payment, why in zip(rows.tolist(), trial.payments[rows].to_dicts(), explained, strict=True)
+        for payment, why in zip(scored[rows].to_dicts(), explained, strict=True)
     ]

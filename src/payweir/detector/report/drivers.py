@@ -1,6 +1,7 @@
 """What drives the score, and whether any of it gives the label away."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -62,19 +63,8 @@ class Drivers:
 
         sources = [sorted(names_in(name) & inputs.columns.keys() - _ALWAYS_KNOWN) for name in inputs.features]
         marks = _marks(evidence, influence[: len(sources)], sources)
-        leaders = [
-            Driver(
-                title(name := evidence.settings.feature_names[place]),
-                name,
-                influence[place] / influence.sum(),
-                place in marks,
-            )
-            for place in ranking[:_SHOWN]
-            if influence[place]
-        ]
-        leaks: dict[
-            tuple[str, ...], Leak
-        ] = {}  # one for each column, told by the simplest feature that reads it
+        # One for each column, told by the simplest feature that reads it.
+        leaks: dict[tuple[str, ...], Leak] = {}
         for place in sorted(marks, key=lambda place: len(inputs.features[place])):
             name, mark = inputs.features[place], marks[place]
             private = name in evidence.private_features
@@ -84,7 +74,16 @@ class Drivers:
             leaks.setdefault(
                 tuple(sources[place]), Leak(sources[place], name, condition, mark, ranking.index(place) + 1)
             )
-        return cls(leaders, sorted(leaks.values(), key=lambda leak: leak.rank))
+        leading = leaders(evidence.settings.feature_names, influence, marks)
+        return cls(leading, sorted(leaks.values(), key=lambda leak: leak.rank))
+
+
+def leaders(names: list[str], influence: Floats, leaking: Collection[int] = ()) -> list[Driver]:
+    return [
+        Driver(title(names[place]), names[place], influence[place] / influence.sum(), place in leaking)
+        for place in np.argsort(-influence, kind="stable")[:_SHOWN].tolist()
+        if influence[place]
+    ]
 
 
 def _marks(evidence: Evidence, influence: Floats, sources: list[list[str]]) -> dict[int, Mark]:

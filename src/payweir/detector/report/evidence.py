@@ -25,10 +25,27 @@ _DRAWS = 250
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Subject:
+    """The detector that a report is about."""
+
     settings: Settings
     reading: Reading
     """All the payments, in order of time and with card numbers hidden."""
+
+    def identifies(self, role: str) -> bool:
+        """Whether a role was read from a column that also names a payer, payee or device. Those stay off the page."""
+        layout = self.settings.layout
+        keys = {name for key in (*KEY_ROLES, "merchant") for name in layout.columns.get(key, ())}
+        return not keys.union(layout.entities).isdisjoint(layout.columns.get(role, ()))
+
+    @cached_property
+    def private_features(self) -> set[str]:
+        """The features whose values would name a payer, payee or device."""
+        return {quoted(name) for name in self.settings.inputs.categories if self.identifies(name)}
+
+
+@dataclass(frozen=True)
+class Evidence(Subject):
     delays: Delays | None
     selection: Selection
     features: Matrix
@@ -73,17 +90,6 @@ class Evidence:
         inputs = self.settings.inputs
         known = {quoted(name): values for name, values in inputs.categories.items()}
         return {place: known[name] for place, name in enumerate(inputs.features) if name in known}
-
-    def identifies(self, role: str) -> bool:
-        """Whether a role was read from a column that also names a payer, payee or device. Those stay off the page."""
-        layout = self.settings.layout
-        keys = {name for key in (*KEY_ROLES, "merchant") for name in layout.columns.get(key, ())}
-        return not keys.union(layout.entities).isdisjoint(layout.columns.get(role, ()))
-
-    @cached_property
-    def private_features(self) -> set[str]:
-        """The features whose values would name a payer, payee or device."""
-        return {quoted(name) for name in self.settings.inputs.categories if self.identifies(name)}
 
     def sample(self, weights: Floats, *strata: tuple[Flags, int]) -> tuple[Rows, Floats]:
         """At most so many rows of each stratum, and weights by which they stand for all of it."""

@@ -7,17 +7,22 @@ from functools import cache
 from importlib.resources import files
 from typing import TYPE_CHECKING
 
+import numpy as np
+import polars as pl
+
 from payweir import progress
 from payweir.detector.report import charts, formats
 from payweir.detector.report.breakdowns import Timeline, segments
-from payweir.detector.report.cases import worked_cases
-from payweir.detector.report.drivers import Drivers
-from payweir.detector.report.evidence import Evidence
+from payweir.detector.report.cases import DECISION, SCORE, cases_among, worked_cases
+from payweir.detector.report.drivers import Drivers, leaders
+from payweir.detector.report.evidence import Evidence, Subject
 from payweir.detector.report.money import money_by_currency
 from payweir.detector.report.noise import under_noise
 from payweir.detector.report.quality import Quality
 from payweir.detector.report.results import Results
 from payweir.evaluation import shown
+from payweir.evaluation.leakage import mean_influence
+from payweir.models import Fitted, Matrix
 
 if TYPE_CHECKING:
     from jinja2 import Environment, Template
@@ -29,7 +34,7 @@ def report_page(evidence: Evidence) -> str:
     """The report as HTML. A suspected leak is also logged as a warning."""
     with progress.task("Writing the report"):
         drivers, results = Drivers.of(evidence), Results.of(evidence)
-        page = _template().render(
+        page = _template("report.html").render(
             evidence=evidence,
             settings=evidence.settings,
             trial=evidence.trial,
@@ -46,6 +51,22 @@ def report_page(evidence: Evidence) -> str:
     for leak in drivers.leaks:
         log.warning(formats.plain(str(leak)))
     return page
+
+
+def ranking_page(subject: Subject, model: Fitted, payments: pl.DataFrame, features: Matrix) -> str:
+    """The report on a detector without labels, from some of its latest payments."""
+    with progress.task("Writing the report"):
+        settings = subject.settings
+        scores = pl.Series(SCORE, settings.scores(model, features)[0])
+        held = (scores >= settings.policy.hold_from).to_numpy()
+        scored = payments.with_columns(scores, pl.lit("hold").alias(DECISION))
+        influence = mean_influence(model.contributions(features[held])) if held.any() else np.zeros(0)
+        return _template("ranking.html").render(
+            settings=settings,
+            held_share=held.mean(),
+            leaders=leaders(settings.feature_names, influence),
+            cases=cases_among(subject, model, scored, features, held),
+        )
 
 
 @cache
@@ -68,7 +89,7 @@ def templates() -> "Environment":
 
 
 @cache
-def _template() -> "Template":
+def _template(name: str) -> "Template":
     from markupsafe import Markup
 
     sources = files("plotly") / "package_data/plotly.min.js", files(__package__) / "templates/report.js"
@@ -76,4 +97,4 @@ def _template() -> "Template":
     # The page's security policy lets only scripts with these digests run.
     digests = [base64.b64encode(hashlib.sha256(script.encode()).digest()).decode() for script in scripts]
     constants = {"charts": charts, "scripts": [*map(Markup, scripts)], "digests": [*map(Markup, digests)]}
-    return templates().get_template("report.html", globals=constants)
+    return templates().get_template(name, globals=constants)

@@ -1,0 +1,76 @@
+"""Training with labels: a trial on the latest payments, then a model of them all."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from payweir.detector.delays import Delays
+from payweir.detector.detector import Detector
+from payweir.detector.history import History
+from payweir.detector.inputs import choose_inputs
+from payweir.detector.rehearsal import Staged
+from payweir.detector.report import Evidence, report_page
+from payweir.detector.selection import select
+from payweir.detector.settings import Settings, Summary
+from payweir.detector.thresholds import Wishes, median_amounts
+from payweir.detector.trial import Trial
+from payweir.detector.usual import usual_values
+from payweir.models import Examples, derived_names, feature_values, model_named
+from payweir.payments import CardVault, Reading
+
+log = logging.getLogger(__name__)
+
+
+def train_labelled(
+    reading: Reading,
+    vault: CardVault,
+    wishes: Wishes,
+    *,
+    model: str,
+    tactics: Sequence[str],
+    seed: int,
+    report: bool,
+) -> Detector:
+    table, model_type, delays = reading.payments, model_named(model), Delays.of(reading.payments)
+    selection = select(table, delays, np.random.default_rng(seed))
+    _warn_of_undated(delays)
+    inputs = choose_inputs(reading, model_type, delays)
+    honest, cut = selection.rows[~selection.labels], int(selection.rows[selection.held_out_from])
+    staged = Staged.of(table, honest, inputs.plan(), reading.layout, tactics, cut=cut, seed=seed)
+    history, features = History.swept(reading, inputs.plan(), selection.rows)
+    examples = Examples(features, selection.labels, selection.log_odds_shift)
+    trial = Trial.run(model_type, examples, selection, table, staged, seed=seed)
+    medians = median_amounts(table)
+    policy = wishes.policy(trial.curve, trial.curve_by_evidence, days=trial.days, medians=medians)
+    own = model_type.fit(trial.without_suspects(examples), seed=seed)
+    settings = Settings(
+        model=model,
+        layout=reading.layout,
+        inputs=inputs,
+        calibration=trial.calibration,
+        policy=policy,
+        summary=Summary.of(
+            table, list(medians), frauds=selection.frauds, seed=seed, held_out=trial.results(policy)
+        ),
+        usual=usual_values(replace(examples, features=feature_values(own, features))),
+        derived=derived_names(own),
+        rehearsal=trial.weighing.rehearsal if trial.weighing else None,
+    )
+    fitted = trial.weighing.joined_to(own) if trial.weighing else own
+    page = report_page(Evidence(settings, reading, delays, selection, features, trial)) if report else None
+    return Detector(settings, fitted, history, vault, page)
+
+
+def _warn_of_undated(delays: Delays | None) -> None:
+    if delays is None:
+        log.warning(
+            "The labels do not say when each fraud was reported. So features of known fraud are off, and no "
+            "payment counts as too young to have been reported. Give a label_time column, or --label-delay."
+        )
+    elif delays.undated:
+        log.warning(
+            f"{delays.undated:,} of the frauds have no label_time, so features of known fraud never see them. "
+            "Give --label-delay to date them."
+        )

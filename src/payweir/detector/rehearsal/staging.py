@@ -1,0 +1,131 @@
+"""Attacks laid over the user's own payments, as rows to learn from. They go nowhere else."""
+
+import logging
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from payweir import progress
+from payweir.errors import InputError
+from payweir.features import Plan, State, sweep
+from payweir.models import Examples, Matrix
+from payweir.payments import ROLES, Layout
+from payweir.worlds import (
+    Newcomers,
+    Phase,
+    Traffic,
+    draw_attacks,
+    lay_over,
+    period_of,
+    scenario_named,
+    scenario_names,
+)
+
+log = logging.getLogger(__name__)
+
+Rows = NDArray[np.int64]
+Played = tuple[Matrix, NDArray[np.bool_], NDArray[np.int64]]
+"""Features, labels and times."""
+
+FEWEST_PAYMENTS = 1000
+_ATTACK_PAYMENTS, _REAL_PAYMENTS = 12_000, 150_000
+# Denser attacks would change what is usual. So a small file is played several times, with some of them each time.
+_DENSEST, _MOST_PLAYS = 0.025, 8
+_SLICE_ROWS = 2**20
+
+
+def chosen_tactics(names: Sequence[str] | None) -> list[str]:
+    """By default, all that a detector can learn."""
+    if names is None:
+        return [name for name in scenario_names() if scenario_named(name).detectable]
+    return list({name: scenario_named(name) for name in ([names] if isinstance(names, str) else names)})
+
+
+@dataclass(frozen=True)
+class Staged:
+    """Real payments and the attacks among them, in order of time. The label marks the attacks."""
+
+    examples: Examples
+    before_cut: int
+    """How many of the examples a trial may learn from."""
+    tactics: list[str]
+
+    @classmethod
+    def of(
+        cls,
+        payments: pl.DataFrame,
+        real: Rows,
+        plan: Plan,
+        layout: Layout,
+        tactics: Sequence[str],
+        *,
+        cut: int | None = None,
+        seed: int,
+    ) -> "Staged | None":
+        """From payments in order of time, of which the `real` rows are kept. None if no attack fits them.
+
+        Attacks imitate only the payments before row `cut`, so that a trial sees nothing later.
+        """
+        if not tactics or len(payments) < FEWEST_PAYMENTS:
+            return None
+        plays = min(math.ceil(_ATTACK_PAYMENTS / (_DENSEST * len(payments))), _MOST_PLAYS)
+        budget = math.ceil(min(_ATTACK_PAYMENTS, plays * _DENSEST * len(payments)) / len(tactics))
+        cut = len(payments) - 1 if cut is None else cut
+        # An attack has no reports, and no true value for the user's own columns. Neither may tell it apart.
+        table = payments.select(name for name in payments.columns if name in plan.columns - {"label_time"})
+        table = table.drop(set(layout.use) - {*ROLES, *layout.entities}, strict=False)
+        real = np.random.default_rng(seed).permutation(real)[:_REAL_PAYMENTS]
+        with progress.task("Rehearsing attacks", plays + 1) as advance:
+            if not (drawn := list(_attacks(payments, cut, budget, layout, tactics, seed))):
+                return None
+            attacks = pl.concat(drawn).with_columns(play=pl.struct("scenario", "event").rle_id() % plays)
+            parts: list[Played] = []
+            for play in range(plays):
+                advance(1)
+                parts += _played(table, attacks.filter(play=play), real[play::plays], plan, seed)
+        features, labels, times = (np.concatenate(each) for each in zip(*parts, strict=True))
+        order, played = np.argsort(times, kind="stable"), attacks["scenario"].unique(maintain_order=True)
+        if unfit := [name for name in tactics if name not in played]:
+            log.info(f"These tactics do not fit the payments, and are not rehearsed: {', '.join(unfit)}.")
+        before_cut = int((times < payments["time"].to_physical()[cut]).sum())
+        return cls(Examples(features[order], labels[order]), before_cut, played.to_list())
+
+
+def _attacks(
+    payments: pl.DataFrame, cut: int, budget: int, layout: Layout, tactics: Sequence[str], seed: int
+) -> Iterator[pl.DataFrame]:
+    try:
+        traffic = Traffic(payments[:cut], entities=layout.entities)
+    except InputError:  # nothing to imitate, as among refunds alone
+        return
+    newcomers, period = Newcomers(), period_of(payments)
+    for name in tactics:
+        with suppress(InputError):  # no room for it
+            mix = [Phase(0, {name: 1})]
+            yield draw_attacks(
+                traffic, budget, phases=mix, period=period, newcomers=newcomers, wide=True, seed=seed
+            )
+
+
+def _played(
+    table: pl.DataFrame, attacks: pl.DataFrame, real: Rows, plan: Plan, seed: int
+) -> Iterator[Played]:
+    """The attacks and the `real` rows. A large table is merged a slice at a time."""
+    state, kept = State(plan), np.zeros(len(table), np.bool_)
+    kept[real] = True
+    slice_of = (table["time"].search_sorted(attacks["time"], "left") // _SLICE_ROWS).clip(
+        0, (len(table) - 1) // _SLICE_ROWS
+    )
+    for number, part in enumerate(table.iter_slices(_SLICE_ROWS)):
+        merged, places = lay_over(part, attacks.filter(slice_of == number), seed)
+        labels = np.zeros(len(merged), np.bool_)
+        labels[places] = True
+        wanted = labels.copy()
+        wanted[~labels] = kept[number * _SLICE_ROWS :][: len(part)]
+        features = np.concatenate([block.matrix(wanted[block.rows]) for block in sweep(state, merged)])
+        yield features, labels[wanted], merged["time"].to_physical().to_numpy()[wanted]

@@ -1,0 +1,67 @@
+"""How much a detector with labels should heed its rehearsal, judged on held-out real payments."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from payweir.detector.rehearsal.staging import Staged
+from payweir.detector.selection import FEWEST_OF_A_CLASS, Selection
+from payweir.detector.settings import Rehearsal
+from payweir.evaluation import Curve
+from payweir.models import Blend, Examples, Fitted, Forest, Rehearsed, Scores, attack_forest, joined
+
+_SHARES = (0.0, 0.1, 0.25, 0.5, 0.75, 0.9)
+_LAGS = (0.0, 1.0, 2.0, 2.5, 3.0, 3.5, 4.0, 5.0, 6.0, 8.0, 12.0)
+_PRICE_OF_A_GUARD = 0.003
+"""The held-out AUPRC that may be given up for protection against tactics that the labels lack."""
+
+
+@dataclass(frozen=True)
+class Weighing:
+    staged: Staged
+    rehearsal: Rehearsal
+    fraud_rate: float
+    earlier: Forest
+    seed: int
+
+    @classmethod
+    def of(
+        cls, staged: Staged, own: Fitted, examples: Examples, selection: Selection, *, seed: int
+    ) -> "Weighing | None":
+        """`own` learned from the `examples` before the held-out ones. None if too little was staged before them."""
+        earlier = staged.examples.only(slice(staged.before_cut))
+        if min(earlier.labels.sum(), (~earlier.labels).sum()) < FEWEST_OF_A_CLASS:
+            return None
+        cut = selection.held_out_from
+        held_out, weights = examples.only(slice(cut, None)), selection.weights[cut:]
+        fraud_rate = float(np.average(examples.labels[:cut], weights=selection.weights[:cut]))
+        attacks = attack_forest(earlier, fraud_rate=fraud_rate, seed=seed)
+        raws, frauds = (own.raw(held_out.features), attacks.raw(held_out.features)), held_out.labels
+
+        def auprc(raw: Scores) -> float:
+            return Curve.of(frauds, raw, weights).auprc or 0.0
+
+        # The fewer the frauds, the less a small loss on them says against the attacks.
+        share = max(_SHARES, key=lambda share: auprc(joined(*raws, share, np.inf)) + share / frauds.sum())
+        mixed = joined(*raws, share, np.inf)
+        # The guard is judged by its false alerts alone. Those are many, so luck with a few frauds cannot excuse it.
+        floor = auprc(mixed) - _PRICE_OF_A_GUARD
+        lag = next(
+            (lag for lag in _LAGS if auprc(np.where(frauds, mixed, joined(*raws, share, lag))) >= floor), None
+        )
+        rehearsal = Rehearsal(
+            tactics=staged.tactics, share=0 if lag is None else share, lag=lag, auprc_without=auprc(raws[0])
+        )
+        return cls(staged, rehearsal, fraud_rate, attacks, seed)
+
+    def joined_to(self, own: Fitted, *, in_trial: bool = False) -> Fitted:
+        """`own` with a forest of all the attacks, or of those before the trial."""
+        assert isinstance(own, Blend), "only the default model rehearses"
+        if (lag := self.rehearsal.lag) is None:
+            return own
+        return Rehearsed(own.forest, self.earlier if in_trial else self._whole, self.rehearsal.share, lag)
+
+    @cached_property
+    def _whole(self) -> Forest:
+        return attack_forest(self.staged.examples, fraud_rate=self.fraud_rate, seed=self.seed)
