@@ -111,7 +111,12 @@ class Traffic:
         return self._profile(picks)
 
     def customers_from(self, start: Floats, run: Integers) -> Payers:
-        """For each start, a payee that was paid about then; for each of its sorted `run`, its next customer."""
+        """For each start, a payee that was paid about then; for each of its sorted `run`, its next customer.
+
+        A start beyond the traffic's period wraps round into it.
+        """
+        opening, closing = period_of(self.sample)
+        start = opening + (start - opening) % (closing - opening)
         visits = self.sample.select("payee", "time", row=self._sampled).sort("payee", "time", "row")
         visits = visits.with_row_index("place").with_columns(last=pl.max("place").over("payee"))
         in_time = visits.sort("time", "row")

@@ -124,10 +124,12 @@ class CompromisedTerminal(Scenario):
     def play(self, stage: Stage, events: int) -> pl.DataFrame:
         rng = stage.rng
         cards = stage.repeat(events, 3, 8)
-        copied = stage.traffic.customers_from(stage.starts(events, lasting=10 * DAY, margin=0), cards)
+        start = stage.starts(events, lasting=0, margin=0)
+        copied = stage.traffic.customers_from(start, cards)
         card = stage.repeat(len(cards), 1, 6)
         event, count = cards[card], len(card)
-        first_use = seconds(copied.rows["time"]) + log_uniform(rng, HOUR, 3 * DAY, len(cards))
+        skimmed = np.maximum(seconds(copied.rows["time"]), start[cards])
+        first_use = skimmed + log_uniform(rng, HOUR, 3 * DAY, len(cards))
         time = stage.burst(card, first_use, log_uniform(rng, 2 * HOUR, 10 * DAY, events)[cards])
         victims = copied[card]
         amount = victims.usual * log_uniform(rng, 3, 12, events)[event] * rng.lognormal(0, 0.4, count)
