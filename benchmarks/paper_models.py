@@ -45,5 +45,5 @@ def tuned_lightgbm(features: np.ndarray, labels: np.ndarray, trials: int = TRIAL
 
 
 def isolation_scores(earlier: np.ndarray, later: np.ndarray) -> np.ndarray:
-    forest = IsolationForest(n_estimators=200, random_state=0).fit(np.nan_to_num(earlier))
+    forest = IsolationForest(n_estimators=200, max_samples=4096, random_state=0).fit(np.nan_to_num(earlier))
     return -forest.score_samples(np.nan_to_num(later))
