@@ -2,6 +2,7 @@
 
 from payweir.features.batch import Block, sweep
 from payweir.features.compiler import Schema, compile_features, names_in
+from payweir.features.corrections import Correctable
 from payweir.features.defaults import default_features, ends_of, stake_features
 from payweir.features.live import Live
 from payweir.features.plan import Kind, Plan
@@ -12,6 +13,7 @@ from payweir.features.table import compute_features, schema_of
 
 __all__ = [
     "Block",
+    "Correctable",
     "Kind",
     "Live",
     "Plan",

@@ -1,7 +1,10 @@
 """A plan bound to memory: its registers, its state, and the table of addresses that compiled code reads."""
 
+from collections.abc import Collection
+
 import numpy as np
 
+from payweir.features.kernels.keys import NO_KEY
 from payweir.features.kernels.program import INSTRUCTION, Code, execute
 from payweir.features.memory import Array, Memory, allocate
 from payweir.features.plan import Register
@@ -53,6 +56,35 @@ class Machine:
         for register, row in zip(outputs, features, strict=True):
             self.bind(register, row)
         return features
+
+    def values(self, register: Register) -> Array:
+        return self._bound[register]
+
+    def note_receipts(self, step: int, receipts: Array, column: int) -> None:
+        """Have an aggregate write what each row adds to it into that row of `receipts`, from `column` on."""
+        instruction = self._program[step]
+        instruction["receipts"] = self._add_buffer(receipts.ravel()[column:])
+        instruction["receipt_stride"] = receipts.shape[1]
+
+    def program_adding_to(self, steps: Collection[int]) -> Array:
+        """A program for `run_one` in which all other aggregates only read, and graphs are left out."""
+        program, nowhere = self._program.copy(), self._add_buffer(np.full(1, NO_KEY, np.int64))
+        for number, step in enumerate(self._state.plan.steps):
+            if step.code >= Code.EVER and number not in steps:
+                program[number]["inputs"][2] = nowhere
+        return np.delete(program, list(self._state.graphs))
+
+    def run_one(self, program: Array) -> None:
+        """Run such a program on the first row, for which every graph's answers are null."""
+        for step in self._state.graphs:
+            for register in self._state.plan.steps[step].outputs:
+                self._bound[register][0] = np.nan
+        execute(program, self._table, self._state.salt, 0, len(program), 1)
+
+    def _add_buffer(self, array: Array) -> int:
+        self._table = np.append(self._table, 0)
+        self.bind(len(self._table) - 1, array)
+        return len(self._table) - 1
 
     def bind(self, register: Register, array: Array) -> None:
         """Point a register at a contiguous array."""

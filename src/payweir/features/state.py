@@ -22,6 +22,8 @@ Snapshot = Mapping[str, Array]
 Report = tuple[float, int, list[Any]]
 """A fraud report that is not due yet: when it is, its place in line, and the fraud's inputs."""
 
+_RECEIPTS = "receipts."
+
 
 class _Header(msgspec.Struct):
     salt: list[int]
@@ -45,6 +47,8 @@ class State:
         self.memories = [part for memory in dict.fromkeys(self.memory_of.values()) for part in memory.parts()]
         self.graphs = dict(self._graphs())
         """By the number of their step."""
+        self.receipts: dict[str, Array] = {}
+        """What the latest payments and reports added, where `Corrections` keeps that."""
 
     def _graphs(self) -> Iterator[tuple[int, "Graph"]]:
         for number, step in enumerate(self.plan.steps):
@@ -67,7 +71,8 @@ class State:
         """The state as plain arrays. They are views: save or restore them before it advances again."""
         clock = self.clock if self.clock > -np.inf else None
         header = msgspec.msgpack.encode(_Header(self.salt.tolist(), clock, self.reports, self.reports_filed))
-        return {"header": np.frombuffer(header, np.uint8)} | {
+        receipts = {_RECEIPTS + name: array for name, array in self.receipts.items()}
+        return {"header": np.frombuffer(header, np.uint8), **receipts} | {
             f"{number}.{place}": array
             for number, memory in enumerate(self.memories)
             for place, array in enumerate(memory.in_use())
@@ -84,6 +89,11 @@ class State:
             memory.load(snapshot[f"{number}.{place}"] for place in range(len(memory.arrays)))
             if not memory.is_sound():
                 raise ValueError("The snapshot points outside itself.")
+        state.receipts = {
+            name.removeprefix(_RECEIPTS): snapshot[name].copy()
+            for name in snapshot
+            if name.startswith(_RECEIPTS)
+        }
         return state
 
 

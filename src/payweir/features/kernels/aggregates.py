@@ -11,7 +11,7 @@ import numpy as np
 from payweir.features.kernels.arrays import LOOK_AHEAD, Floats, Integers
 from payweir.features.kernels.intrinsics import prefetch
 from payweir.features.kernels.keys import NO_KEY
-from payweir.features.kernels.summaries import fade, load, merge, publish, store, width_of
+from payweir.features.kernels.summaries import Summary, fade, load, merge, publish, store, width_of
 from payweir.jit import inline, routine
 
 NOTHING = (0.0, 0.0, 0.0)
@@ -27,6 +27,9 @@ class Rows(NamedTuple):
     own: Integers
     values: Floats
     out: tuple[Floats, Floats, Floats]
+    receipts: Floats
+    receipt_stride: int
+    """The floats from one row's receipt to the next; 0 if none are wanted."""
 
 
 @inline
@@ -42,6 +45,15 @@ def _counts(rows: Rows, row: int) -> bool:
 
 
 @inline
+def _note(rows: Rows, row: int, value: float, width: int, before: Summary) -> None:
+    """Write what it takes to undo a row: its slot, its value, and the summary that the value joined."""
+    if rows.receipt_stride:
+        at = row * rows.receipt_stride
+        rows.receipts[at], rows.receipts[at + 1] = rows.own[row], value
+        store(rows.receipts, at + 2, width, before)
+
+
+@inline
 def sweep_ever(statistic: int, rows: Rows, state: Floats) -> None:
     """A key's state is one summary."""
     width = width_of(statistic)
@@ -51,6 +63,7 @@ def sweep_ever(statistic: int, rows: Rows, state: Floats) -> None:
         publish(statistic, UNKNOWN if asked == NO_KEY else load(state, asked * width, width), rows.out, row)
         if _counts(rows, row):
             at = rows.own[row] * width
+            _note(rows, row, rows.values[row], width, load(state, at, width))
             store(state, at, width, merge(statistic, load(state, at, width), (1.0, rows.values[row], 0.0)))
 
 
@@ -73,6 +86,7 @@ def sweep_fading(statistic: int, span: float, rows: Rows, state: Floats) -> None
         if _counts(rows, row):
             if own != asked:
                 summary = _faded(statistic, state, own * stride, now, span)
+            _note(rows, row, rows.values[row], width, summary)
             state[own * stride] = now
             store(state, own * stride + 1, width, merge(statistic, summary, (1.0, rows.values[row], 0.0)))
 
@@ -97,6 +111,7 @@ def sweep_period(statistic: int, span: float, rows: Rows, state: Floats) -> None
         if _counts(rows, row):
             at = rows.own[row] * stride
             so_far = load(state, at + 1, width) if state[at] == period else NOTHING
+            _note(rows, row, rows.values[row], width, so_far)
             store(state, at + 1 + width, width, _previous(state, at, width, period))
             store(state, at + 1, width, merge(statistic, so_far, (1.0, rows.values[row], 0.0)))
             state[at] = period
@@ -163,6 +178,7 @@ def sweep_window(
             arrived[used], arrived[used + 1], arrived[used + 2] = now, own, value
             used += ARRIVAL
             at = own * 2 * width + width
+            _note(rows, row, value, width, load(state, at, width))
             store(state, at, width, merge(statistic, load(state, at, width), (1.0, value, 0.0)))
     marks[0], marks[1], marks[2] = used, top, block_end
 
@@ -182,6 +198,7 @@ def sweep_distinct(
             oldest += ARRIVAL
         rows.out[0][row] = np.nan if asked == NO_KEY else state[asked]
         if pair != NO_KEY and _counts(rows, row):
+            _note(rows, row, pair, 1, NOTHING)
             state[rows.own[row]] += uses[pair] == 0
             uses[pair] += 1
             queue[used], queue[used + 1], queue[used + 2] = now, rows.own[row], pair

@@ -39,9 +39,11 @@ INSTRUCTION = np.dtype(
         ("inputs", "i4", 5),
         ("outputs", "i4", 3),
         ("kept", "i4", 4),
+        ("receipts", "i4"),
+        ("receipt_stride", "i4"),
     ]
 )
-"""Inputs, outputs and kept state are places in `buffers`, which holds the address of each array."""
+"""Inputs, outputs, kept state and receipts are places in `buffers`, which holds the address of each array."""
 
 
 @inline
@@ -54,6 +56,8 @@ def _aggregate(step: Any, statistic: int, buffers: Integers, size: int) -> None:
         integers(buffers, inputs[2]),
         floats(buffers, inputs[3]),
         (floats(buffers, outputs[0]), floats(buffers, outputs[1]), floats(buffers, outputs[2])),
+        floats(buffers, step.receipts),
+        step.receipt_stride,
     )
     state = floats(buffers, kept[0])
     if step.code == Code.EVER:
