@@ -9,7 +9,7 @@ from payweir.detector.settings import Settings
 from payweir.detector.wording import Reason, reasons
 from payweir.errors import InputError
 from payweir.features import Kind, Live, State
-from payweir.models import Fitted, feature_values
+from payweir.models import Fitted, Matrix, feature_values
 from payweir.payments import CardVault, RecordReader
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -75,12 +75,16 @@ class Scorer:
         """Explain the payment that was scored last. Scoring does none of this work."""
         if not self._started:
             raise InputError("There is no payment to explain yet. Call score(payment) first.")
-        features = self._engine.matrix()
-        contributions = self._model.contributions(features)
-        *parts, base = contributions[0].tolist()
-        return Explanation(
-            reasons(feature_values(self._model, features), contributions, self._settings)[0],
-            float(self._model.raw(features)[0]),
-            base,
-            dict(zip(self._settings.feature_names, parts, strict=True)),
-        )
+        return explanation(self._settings, self._model, self._engine.matrix())
+
+
+def explanation(settings: Settings, model: Fitted, features: Matrix) -> Explanation:
+    """Explain the score of one row of features."""
+    contributions = model.contributions(features)
+    *parts, base = contributions[0].tolist()
+    return Explanation(
+        reasons(feature_values(model, features), contributions, settings)[0],
+        float(model.raw(features)[0]),
+        base,
+        dict(zip(settings.feature_names, parts, strict=True)),
+    )

@@ -52,7 +52,8 @@ class RecordReader:
     """Reads payments given in the table's names, or in the names that `layout` remembers.
 
     The result has `id`, `time`, `amount`, `status`, `label`, `label_time` and the named `columns`, with None
-    for what is absent. Times are microseconds since the epoch. Other fields are ignored.
+    for what is absent. Times are microseconds since the epoch. Other fields are ignored. `optional`
+    columns are read too, but none is missed if it is absent.
 
     >>> reader = RecordReader(Layout(), ["payee"])
     >>> payment = reader.read({"time": "1970-01-01T00:00:01Z", "amount": 5, "merchant": 7})
@@ -60,11 +61,11 @@ class RecordReader:
     (1000000, 5.0, 'merchant:7')
     """
 
-    def __init__(self, layout: Layout, columns: Collection[str]) -> None:
+    def __init__(self, layout: Layout, columns: Collection[str], *, optional: Collection[str] = ()) -> None:
         self._layout = layout
         self._clock = layout.clock()
         self._delay_us = layout.label_delay_us()
-        returned = [*_ALWAYS, *columns]
+        returned = [*_ALWAYS, *columns, *optional]
         ingredients = ["merchant"] * ("payee" in returned) + ["currency"] * (layout.rates is not None)
         self._hidden = [name for name in ingredients if name not in returned]
         self._blank: dict[str, Any] = dict.fromkeys([*returned, *self._hidden]) | {"status": "approved"}
