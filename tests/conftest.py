@@ -3,6 +3,7 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+from databases import running_postgres
 from hypothesis import settings
 
 import payweir
@@ -62,3 +63,22 @@ def later(world):
 @pytest.fixture(scope="session")
 def detector(past):
     return payweir.train(past)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with running_postgres() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def any_db(request, tmp_path, monkeypatch):
+    """The URL of an empty database of each kind."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path / 'journal.db'}"
+    return request.getfixturevalue("postgres").new_database()
+
+
+def pytest_addoption(parser):
+    parser.addoption("--kills", type=int, default=3, help="how often the service is killed under load")

@@ -5,7 +5,19 @@ from collections.abc import Sequence
 
 import typer
 
-from payweir.cli import backtest, demo, features, generate, read, rules, score, terminal, train
+from payweir.cli import (
+    backtest,
+    demo,
+    features,
+    generate,
+    journal,
+    read,
+    rules,
+    score,
+    serve,
+    terminal,
+    train,
+)
 from payweir.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -13,6 +25,10 @@ app.add_typer(generate.app, name="generate")
 app.add_typer(rules.app, name="rules")
 for command in (demo.demo, train.train, score.score, backtest.backtest, read.read, features.features):
     app.command()(command)
+for command in (serve.serve, serve.backfill, serve.replay, journal.erase):
+    app.command()(command)
+app.add_typer(journal.keys, name="keys")
+app.add_typer(journal.audit, name="audit")
 
 
 @app.callback()

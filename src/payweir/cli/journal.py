@@ -1,0 +1,169 @@
+"""`payweir keys`, `audit` and `erase`: commands on a journal, which work while it is in service."""
+
+import getpass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from payweir.cli.terminal import AsJson, counted, notes, results, show_result
+from payweir.errors import InputError
+
+if TYPE_CHECKING:
+    from payweir.journal import Journal
+
+Database = Annotated[
+    str,
+    typer.Option(
+        "--db",
+        metavar="URL",
+        envvar="PAYWEIR_DB",
+        help="The journal: sqlite:///FILE or postgresql://USER@HOST/NAME.",
+    ),
+]
+DEFAULT_DATABASE = "sqlite:///journal.db"
+KeyName = Annotated[
+    str, typer.Argument(metavar="NAME", help="Who holds it. The journal records what each did.")
+]
+
+keys = typer.Typer(no_args_is_help=True, help="Make, list and revoke the service's keys.")
+audit = typer.Typer(no_args_is_help=True, help="Check the journal's hash chain.")
+
+
+def actor() -> str:
+    """Who runs this command, as the journal records it."""
+    try:
+        return f"cli:{getpass.getuser()}"
+    except (KeyError, OSError):  # a container's user may have no name
+        return "cli"
+
+
+def _open(url: str, *, create: bool = False) -> "Journal":
+    from payweir.journal import Journal
+
+    return Journal(url, create=create)
+
+
+@keys.command("add")
+def add_key(
+    name: KeyName,
+    role: Annotated[str, typer.Option(metavar="sender|analyst|admin|auditor", help="What it may do.")],
+    db: Database = DEFAULT_DATABASE,
+) -> None:
+    """Make a key and print it. Only its hash is stored, so it cannot be shown again."""
+    from payweir.journal import keys
+
+    with _open(db, create=True) as journal, journal.transaction() as transaction:
+        secret = keys.add_key(transaction, name, role, actor=actor())
+    print(secret)
+
+
+@keys.command("list")
+def list_keys(db: Database = DEFAULT_DATABASE, as_json: AsJson = False) -> None:
+    """List the valid keys."""
+    from payweir.journal.keys import valid_keys
+    from payweir.payments.clock import as_datetime
+
+    with _open(db) as journal, journal.connect() as connection:
+        valid = [(key.name, key.role, as_datetime(key.added_at)) for key in valid_keys(connection).values()]
+    lines = "\n".join(f"{name:<24} {role:<8} added {added:%F %R}" for name, role, added in valid)
+    facts = [{"name": name, "role": role, "added": added} for name, role, added in valid]
+    show_result(lines or "There is no valid key.", {"keys": facts}, as_json=as_json)
+
+
+@keys.command("revoke")
+def revoke_key(name: KeyName, db: Database = DEFAULT_DATABASE) -> None:
+    """Revoke a key. A running service refuses it within a second."""
+    from payweir.journal import keys
+
+    with _open(db) as journal, journal.transaction() as transaction:
+        keys.revoke_key(transaction, name, actor=actor())
+    results.print(f"Revoked {name}.")
+
+
+@audit.command("head")
+def show_head(db: Database = DEFAULT_DATABASE) -> None:
+    """Print the end of the chain. Keep it where whoever runs the database cannot change it."""
+    from payweir.journal import head_of
+
+    with _open(db) as journal, journal.connect() as connection:
+        print(head_of(connection))
+
+
+@audit.command("verify")
+def verify_chain(
+    db: Database = DEFAULT_DATABASE,
+    head: Annotated[
+        str | None,
+        typer.Option("--head", metavar="HEAD", help="An earlier head, which the chain must still hold."),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Name the first event that was edited, removed or moved, and exit with 1 if there is one."""
+    from payweir.journal import START, Head
+    from payweir.journal.audit import verify
+
+    exported = START if head is None else Head.parse(head)
+    with _open(db) as journal, journal.connect() as connection:
+        found = verify(connection, exported)
+    sentence = (
+        found.fault or f"The chain of {counted(found.head.seq, 'event')} is sound. Its head is {found.head}"
+    )
+    show_result(sentence, {"head": str(found.head), "fault": found.fault}, as_json=as_json)
+    if found.fault:
+        raise typer.Exit(1)
+
+
+def erase(
+    db: Database = DEFAULT_DATABASE,
+    account: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--account", "--payer", "--payee", metavar="ID", help="Every payment from or to this account."
+        ),
+    ] = None,
+    device: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="Every payment on this device.")
+    ] = None,
+    payment: Annotated[list[str] | None, typer.Option(metavar="ID", help="The payment with this id.")] = None,
+    older_than: Annotated[
+        str | None,
+        typer.Option(metavar="DURATION", help="Every payment recorded longer ago than this, such as 400d."),
+    ] = None,
+    detector: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The detector in service, to look up a card number.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Erase payments' personal fields for good. Amounts and decisions stay, and the chain still verifies."""
+    from payweir.journal.erasure import erase_all
+    from payweir.payments import parse_duration
+
+    accounts, devices, ids = (_as_stored(names or [], detector) for names in (account, device, payment))
+    if not (accounts or devices or ids or older_than):
+        raise InputError("Say what to erase, with --account, --device, --payment or --older-than.")
+    age_us = None if older_than is None else parse_duration(older_than)
+    with _open(db) as journal:
+        count = erase_all(
+            journal, accounts=accounts, devices=devices, ids=ids, older_than_us=age_us, actor=actor()
+        )
+    show_result(
+        f"Erased the personal fields of {counted(count, 'payment')}.", {"payments": count}, as_json=as_json
+    )
+    notes.print(
+        "Backups and a detector's history are not part of the journal, and keep what they have.", style="dim"
+    )
+
+
+def _as_stored(names: list[str], detector: Path | None) -> list[str]:
+    from payweir.payments import mask_cards
+
+    if all(mask_cards(name) == name for name in names):
+        return names
+    if detector is None:
+        raise InputError(
+            "The journal holds card numbers as hashes. Add --detector DIR, whose key finds them."
+        )
+    from payweir.detector import load
+
+    return list(map(load(detector).vault.hide_text, names))

@@ -1,0 +1,125 @@
+"""`payweir serve`, `backfill` and `replay`: commands on a detector and a journal."""
+
+import dataclasses
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from payweir.cli.journal import DEFAULT_DATABASE, Database, actor
+from payweir.cli.reading import Files, ReadOptions, with_read_options
+from payweir.cli.score import DetectorFolder
+from payweir.cli.terminal import AsJson, counted, show_result
+from payweir.errors import InputError
+
+SnapshotFolder = Annotated[
+    Path | None,
+    typer.Option(
+        "--snapshots",
+        metavar="DIR",
+        help="Where to keep the state that makes a restart quick; else beside an SQLite file, or in ~/.cache.",
+    ),
+]
+
+
+def serve(
+    folder: DetectorFolder,
+    db: Database = DEFAULT_DATABASE,
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, metavar="N", help="0 takes any that is free.")
+    ] = 8000,
+    host: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="0.0.0.0 opens it to other machines.")
+    ] = "127.0.0.1",
+    observe: Annotated[
+        bool, typer.Option("--observe", help="Record each decision, but answer release to everything.")
+    ] = False,
+    retention: Annotated[
+        str | None,
+        typer.Option(metavar="DURATION", help="Erase personal fields after this long, such as 400d."),
+    ] = None,
+    snapshots: SnapshotFolder = None,
+) -> None:
+    """Decide payments over HTTP, and journal each before answering."""
+    from payweir.payments import parse_duration
+    from payweir.service import serving
+    from payweir.service.service import Options
+
+    retention_us = None if retention is None else parse_duration(retention)
+    options = Options(observe=observe, retention_us=retention_us, snapshots=snapshots)
+    serving.serve(
+        folder, db, host=host, port=port, options=options, show_key=lambda key: print(key, flush=True)
+    )
+
+
+@with_read_options
+def backfill(
+    folder: DetectorFolder,
+    files: Files,
+    options: ReadOptions,
+    db: Database = DEFAULT_DATABASE,
+    snapshots: SnapshotFolder = None,
+    as_json: AsJson = False,
+) -> None:
+    """Load the payments since a detector's export into the journal, without deciding them."""
+    from payweir.journal import Journal
+    from payweir.service import backfilling
+    from payweir.service.served import Served
+
+    served = Served(folder)
+    with Journal(db, create=True) as journal:
+        loaded = backfilling.backfill(served, journal, files, actor=actor(), snapshots=snapshots, **options)
+    sentence = (
+        f"Loaded {counted(loaded.payments, 'payment')}."
+        + f" The detector's history has {loaded.in_history:,} more already." * bool(loaded.in_history)
+        + f" The journal has {loaded.in_journal:,} more already." * bool(loaded.in_journal)
+        + f" Changed {loaded.news:,} labels or statuses of earlier payments." * bool(loaded.news)
+    )
+    show_result(sentence, dataclasses.asdict(loaded), as_json=as_json)
+
+
+def replay(
+    folder: DetectorFolder,
+    db: Database = DEFAULT_DATABASE,
+    since: Annotated[
+        str | None, typer.Option("--from", metavar="TIME", help="The period's start, in UTC.")
+    ] = None,
+    until: Annotated[
+        str | None, typer.Option("--to", metavar="TIME", help="Its end, which is left out.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Compute a period's features and scores again, and exit with 1 if any differs from the journal's."""
+    from payweir.journal import Journal
+    from payweir.payments.clock import EARLIEST_US, END_US
+    from payweir.service import replaying
+    from payweir.service.served import Served
+
+    start, end = _time("--from", since, EARLIEST_US), _time("--to", until, END_US)
+    with Journal(db) as journal, journal.connect() as connection:
+        found = replaying.replay(Served(folder), connection, since=start, until=end)
+    if not (found.matched or found.from_stored_features or found.differing):
+        raise InputError("This detector decided no payment in that period. Check --db, --from and --to.")
+    sentence = (
+        f"{counted(found.matched, 'score')} came out the same, from the same features."
+        + f" {found.from_stored_features:,} more follow from their stored features, which look back on erased payments."
+        * bool(found.from_stored_features)
+        + f" {found.differing:,} differ, first: {', '.join(found.first_differing)}." * bool(found.differing)
+        + f" Other detectors decided {found.by_other_detectors:,} more." * bool(found.by_other_detectors)
+    )
+    show_result(sentence, dataclasses.asdict(found), as_json=as_json)
+    if found.differing:
+        raise typer.Exit(1)
+
+
+def _time(option: str, written: str | None, default: int) -> int:
+    from payweir.payments.cells import CellError
+    from payweir.payments.clock import Clock
+
+    try:
+        moment = None if written is None else Clock().read(written)
+    except CellError:
+        raise InputError(
+            f"{option} {written!r} is not a time. Write it like 2026-03-02 or 2026-03-02T09:00Z."
+        ) from None
+    return default if moment is None else moment

@@ -1,0 +1,108 @@
+"""Checking that nothing in the journal was edited, removed or reordered."""
+
+from dataclasses import dataclass
+
+import msgspec
+from sqlalchemy import Connection, func, select
+
+from payweir import progress
+from payweir.journal.backends import backend_of
+from payweir.journal.chain import START, Event, Head, events_after, head_of, holds, link, seal_of
+from payweir.journal.erasure import Erasures
+from payweir.journal.payments import HISTORY, LABEL, OUTCOME, PAYMENT, Payment, read_news
+from payweir.journal.statements import rows_among
+from payweir.journal.tables import payments
+
+_ROWS = f"SELECT {', '.join(payments.columns.keys())} FROM payments WHERE seq IN"
+_FIXED_COLUMNS = payments.columns.keys().index("status")
+
+
+@dataclass(frozen=True)
+class Audit:
+    head: Head
+    """The last event that was found sound."""
+    fault: str | None = None
+
+
+def verify(connection: Connection, exported: Head = START) -> Audit:
+    """Find the first fault. Only a head that was `exported` earlier can show a cut or rewritten end."""
+    connection.exec_driver_sql(backend_of(connection).freeze_view)
+    head, last, table = START, head_of(connection).seq, _Table(connection)
+    try:
+        erasures = Erasures.of(connection)
+    except (msgspec.DecodeError, LookupError, TypeError, ValueError):
+        erasures = None  # the walk comes to the event that was spoiled, and names it
+    with progress.task("Verifying", last) as advance:
+        for page in events_after(connection, 0, last):
+            table.fetch(page)
+            for event in page:
+                if fault := _fault(event, head, erasures) or table.fault(event):
+                    return Audit(head, fault)
+                head = Head(event.seq, event.hash)
+            advance(len(page))
+    if head.seq < exported.seq:
+        return Audit(
+            head, f"The journal ends at event {head.seq}, but once reached {exported.seq}: it was cut."
+        )
+    if not holds(connection, exported):
+        return Audit(
+            head, f"Event {exported.seq} is not the one exported: the chain was rewritten up to there."
+        )
+    return Audit(head, table.last_fault())
+
+
+def _fault(event: Event, previous: Head, erasures: Erasures | None) -> str | None:
+    if event.seq != previous.seq + 1:
+        return f"Event {previous.seq + 1} was removed."
+    try:
+        is_linked = link(previous.hash, event) == event.hash
+        is_sealed = event.personal is None or seal_of(event.personal) == event.seal
+    except (AttributeError, TypeError, ValueError):  # SQLite lets a column take a value of any type
+        is_linked = is_sealed = False
+    if not is_linked:
+        return f"Event {event.seq} was edited or moved."
+    if not is_sealed:
+        return f"The personal fields of event {event.seq} were edited."
+    if event.personal is None and event.seal is not None and erasures and not erasures.covers(event):
+        return f"The personal fields of event {event.seq} were removed, and no erasure is recorded."
+    return None
+
+
+class _Table:
+    """Compares `payments` with the events that it follows from."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection, self._recorded = connection, 0
+        self._disputed: set[tuple[int, str]] = set()
+        """Where the table differs from the latest event so far. A later one may yet explain it."""
+
+    def fetch(self, page: list[Event]) -> None:
+        seqs = {event.about if isinstance(event.about, int) else event.seq for event in page}
+        self._rows = {row.seq: row for row in rows_among(self._connection, _ROWS, sorted(seqs))}
+
+    def fault(self, event: Event) -> str | None:
+        if event.kind not in (PAYMENT, HISTORY, LABEL, OUTCOME):
+            return None
+        if (row := self._rows.get(event.about or event.seq)) is None:
+            return f"The payment of event {event.about or event.seq} was removed from the table of payments."
+        stated = Payment.of(event) if event.about is None else read_news(event.body)
+        if isinstance(stated, Payment):
+            self._recorded += 1
+            if tuple(row[:_FIXED_COLUMNS]) != stated.row()[:_FIXED_COLUMNS]:
+                return f"The payment of event {event.seq} was edited in the table of payments."
+        if event.kind != LABEL:
+            self._note(row.seq, "status", row.status == stated.status)
+        if event.kind != OUTCOME:
+            self._note(row.seq, "label", (row.label, row.label_time) == (stated.label, stated.label_time))
+        return None
+
+    def last_fault(self) -> str | None:
+        if self._disputed:
+            seq, column = min(self._disputed)
+            return f"The {column} of the payment of event {seq} was edited in the table of payments."
+        if self._connection.scalar(select(func.count()).select_from(payments)) != self._recorded:
+            return "The table of payments has rows that no event records."
+        return None
+
+    def _note(self, seq: int, column: str, agrees: bool) -> None:
+        (self._disputed.discard if agrees else self._disputed.add)((seq, column))

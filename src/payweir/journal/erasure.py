@@ -1,0 +1,124 @@
+"""Removing personal fields. The chain covers only their salted digests, so it still verifies."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, func, select, text
+
+from payweir.journal.backends import backend_of
+from payweir.journal.chain import Draft, Event, events_of
+from payweir.journal.database import Journal
+from payweir.journal.payments import HISTORY, PAYMENT
+from payweir.journal.tables import NOT_A_PAYMENT, events, payments
+from payweir.journal.transaction import Transaction
+
+ERASED, EXPIRED = "erased", "expired"
+"""Kinds of event: the listed payments were erased on request; all up to one have passed the retention period."""
+
+MOST_AT_ONCE, BREATH_S = 250, 0.01
+"""Payments for one transaction, and the pause after it, so that decisions do not wait long."""
+
+Chosen = Callable[[ColumnElement[Any]], ColumnElement[bool]]
+"""Given a column that holds payments' `seq`, the condition that picks the rows to erase."""
+
+
+def _erase_events(connection: Connection, chosen: Chosen) -> None:
+    erase = events.update().where(events.c.personal.is_not(None)).values(personal=None)
+    connection.execute(erase.where(chosen(events.c.seq), events.c.kind.in_((PAYMENT, HISTORY))))
+    connection.execute(erase.where(chosen(events.c.about), events.c.about.is_not(None)))
+
+
+def _erase_payments(connection: Connection, chosen: Chosen) -> None:
+    connection.execute(
+        payments.update().where(chosen(payments.c.seq)).values(payer=None, payee=None, device=None)
+    )
+
+
+ERASERS: list[Callable[[Connection, Chosen], None]] = [_erase_events, _erase_payments]
+"""One for each table that holds personal fields."""
+
+
+def erase_all(
+    journal: Journal,
+    *,
+    accounts: Sequence[str],
+    devices: Sequence[str],
+    ids: Sequence[str],
+    older_than_us: int | None,
+    actor: str,
+) -> int:
+    """Erase the payments that match any of these, a few at a time, and give how many they were."""
+    columns = payments.c
+    wanted = (
+        (columns.payer, accounts),
+        (columns.payee, accounts),
+        (columns.device, devices),
+        (columns.id, ids),
+    )
+    with journal.connect() as connection:
+        found = (connection.scalars(select(columns.seq).where(column.in_(names))) for column, names in wanted)
+        seqs = sorted(set().union(*found))
+    for start in range(0, len(seqs), MOST_AT_ONCE):
+        with journal.transaction() as transaction:
+            _erase(transaction, seqs[start : start + MOST_AT_ONCE], actor)
+        time.sleep(BREATH_S)
+    count, now = len(seqs), time.time_ns() // 1000
+    while older_than_us is not None:
+        with journal.transaction() as transaction:
+            expired = expire(transaction, now - older_than_us, actor=actor)
+        count += expired
+        if expired < MOST_AT_ONCE:
+            break
+        time.sleep(BREATH_S)
+    with journal.connect() as connection:
+        backend_of(connection).drop_old_copies(connection)
+    return count
+
+
+def _erase(transaction: Transaction, seqs: list[int], actor: str) -> None:
+    for eraser in ERASERS:
+        eraser(transaction.connection, lambda column: column.in_(seqs))
+    transaction.append(Draft(ERASED, actor, {"payments": seqs}))
+
+
+def expire(transaction: Transaction, recorded_before: int, *, actor: str) -> int:
+    """Erase the next few payments that were recorded before a time. Give how many; 0 when none is left."""
+    connection, done = transaction.connection, _expired_through(transaction.connection)
+    upcoming = select(payments.c.seq, events.c.at).join(events, events.c.seq == payments.c.seq)
+    rows = connection.execute(
+        upcoming.where(payments.c.seq > done).order_by(payments.c.seq).limit(MOST_AT_ONCE)
+    ).all()
+    count = next((place for place, row in enumerate(rows) if row.at >= recorded_before), len(rows))
+    if count:
+        through = rows[count - 1].seq
+        for eraser in ERASERS:
+            eraser(connection, lambda column: column.between(done + 1, through))
+        transaction.append(Draft(EXPIRED, actor, {"through": through}))
+    return count
+
+
+def _expired_through(connection: Connection) -> int:
+    latest = select(func.max(events.c.seq)).where(text(NOT_A_PAYMENT), events.c.kind == EXPIRED)
+    row = connection.execute(events.select().where(events.c.seq == latest.scalar_subquery())).first()
+    return 0 if row is None else int(Event(*row).facts()["through"])
+
+
+@dataclass(frozen=True)
+class Erasures:
+    """The payments whose erasure the chain records."""
+
+    through: int
+    listed: frozenset[int]
+
+    @classmethod
+    def of(cls, connection: Connection) -> "Erasures":
+        listed = frozenset(
+            seq for event in events_of(connection, ERASED) for seq in event.facts()["payments"]
+        )
+        return cls(_expired_through(connection), listed)
+
+    def covers(self, event: Event) -> bool:
+        seq = event.seq if event.kind in (PAYMENT, HISTORY) else event.about
+        return seq is not None and (seq <= self.through or seq in self.listed)

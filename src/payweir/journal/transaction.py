@@ -1,0 +1,58 @@
+"""One step of the journal: events and the rows that follow from them are stored together, or not at all."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from sqlalchemy import Connection
+
+from payweir.journal.backends import backend_of
+from payweir.journal.chain import Draft, Event, Head, chained, head_of
+from payweir.journal.statements import insert_rows
+from payweir.journal.tables import events
+
+
+class Transaction:
+    """It alone may append, in any process, until it ends."""
+
+    def __init__(self, connection: Connection) -> None:
+        self.connection = connection
+        self.head = head_of(connection)
+        self.now = time.time_ns() // 1000
+        """The wall clock in microseconds, as its events carry it."""
+        self._callbacks: list[Callable[[], object]] = []
+
+    @classmethod
+    @contextmanager
+    def on(cls, connection: Connection) -> Iterator["Transaction"]:
+        """It is durable when the block ends, and an error undoes it."""
+        with exclusively(connection):
+            transaction = cls(connection)
+            yield transaction
+        for callback in transaction._callbacks:
+            callback()
+
+    def append(self, draft: Draft) -> Event:
+        return self.append_all([draft])[0]
+
+    def append_all(self, drafts: list[Draft]) -> list[Event]:
+        linked = chained(drafts, self.head, self.now)
+        if linked:
+            insert_rows(self.connection, events, linked)
+            self.head = Head(linked[-1].seq, linked[-1].hash)
+        return linked
+
+    def after_commit(self, callback: Callable[[], object]) -> None:
+        """Call this once the transaction is durable. Memory that mirrors the journal is changed here."""
+        self._callbacks.append(callback)
+
+
+@contextmanager
+def exclusively(connection: Connection) -> Iterator[None]:
+    try:
+        connection.exec_driver_sql(backend_of(connection).take_turn)
+        yield
+        connection.commit()
+    except BaseException:
+        connection.rollback()
+        raise

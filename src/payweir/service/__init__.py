@@ -1,0 +1,1 @@
+"""The live control: one process that decides payments over HTTP, and journals each before it answers."""

@@ -1,0 +1,169 @@
+"""All that the writer holds in memory, and what it does with a group of payments."""
+
+import logging
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, select
+
+from payweir.detector.intake import check_one_currency, warn_of_gap
+from payweir.errors import ConflictError, InputError, UnavailableError
+from payweir.features import Block
+from payweir.journal import Head, Payment, Transaction, append_payments, head_of, holds, payments_named
+from payweir.journal.keys import valid_keys
+from payweir.journal.payments import IMPERSONAL
+from payweir.journal.tables import payments as payment_table
+from payweir.payments.clock import as_datetime
+from payweir.service.parts import Part
+from payweir.service.served import DETECTOR, FEATURE, Served
+from payweir.service.snapshots import Snapshots
+
+log = logging.getLogger(__name__)
+
+
+class Incoming(NamedTuple):
+    record: dict[str, Any]
+    """As `Intake` gives it."""
+    actor: str
+
+
+class Desk:
+    """It is made from the journal, and thrown away if a transaction fails after its tracks have moved."""
+
+    def __init__(
+        self,
+        served: Served,
+        snapshots: Snapshots,
+        connection: Connection,
+        *,
+        parts: Sequence[Part] = (),
+        observe: bool = False,
+    ) -> None:
+        self.served, self.snapshots, self._parts, self._observe = served, snapshots, parts, observe
+        self.head = head_of(connection)
+        self.keys = valid_keys(connection)
+        self.tracks = {DETECTOR: snapshots.open(served, served.plan, connection)}
+        """Each takes every payment, label and outcome. One that is added must be at `head`, or before it."""
+        self.thresholds = served.settings.policy
+        """A part may replace them."""
+        self.is_ahead = False
+        """Whether the tracks have taken something that is not committed yet."""
+        self._knows_currencies = "currency" in served.settings.inputs.columns
+        self._only_currency: str | None = None
+        for part in parts:
+            part.open(self, connection)
+        self.catch_up(connection, head_of(connection))
+
+    @property
+    def clock(self) -> int:
+        """The latest time that the engine has accepted."""
+        return int(max(self.tracks[DETECTOR].live.state.clock, self.served.history_end))
+
+    def catch_up(self, connection: Connection, head: Head) -> None:
+        """Take what other processes have appended, and bring every track there."""
+        if head != self.head:
+            if not holds(connection, self.head):
+                raise UnavailableError("The journal no longer has events that it had. Was it restored?")
+            self.keys = valid_keys(connection)
+            for part in self._parts:
+                part.follow(self, connection)
+            self.head = head
+        for track in self.tracks.values():
+            if track.head.seq < head.seq:
+                track.catch_up(connection, head.seq)
+
+    def committed(self, head: Head) -> None:
+        for track in self.tracks.values():
+            if track.head == self.head:
+                track.head = head
+        self.head, self.is_ahead = head, False
+
+    def decide(self, transaction: Transaction, incoming: Sequence[Incoming]) -> list[Payment | InputError]:
+        """Score, decide and record each payment. One that the journal has is given back, and counts once."""
+        results, new = self._sort_out(transaction, incoming)
+        if new:
+            features = self._score(new)
+            for part in self._parts:
+                part.decide(transaction, new, features)
+            if self._observe:
+                for payment in new:
+                    answer = payment.answer or {}
+                    answer["observed"], answer["decision"] = answer["decision"], "release"
+            append_payments(transaction, new)
+            for part in self._parts:
+                part.decided(transaction, new)
+        return [_answerable(result) for result in results]
+
+    def load(self, transaction: Transaction, incoming: Sequence[Incoming]) -> list[Payment | InputError]:
+        """Record payments, and count them in the features, without deciding them."""
+        results, new = self._sort_out(transaction, incoming)
+        self.is_ahead = True
+        for track in self.tracks.values():
+            track.advance(new)
+        append_payments(transaction, new)
+        return results
+
+    def _sort_out(
+        self, transaction: Transaction, incoming: Sequence[Incoming]
+    ) -> tuple[list[Payment | InputError], list[Payment]]:
+        """Each one's payment or refusal, and those of the payments that are new."""
+        known = payments_named(transaction.connection, [record["id"] for record, _ in incoming])
+        results: list[Payment | InputError] = []
+        new: list[Payment] = []
+        clock, version = self.clock, self.served.version
+        for record, actor in incoming:
+            try:
+                if (payment := known.get(record["id"])) is not None:
+                    _check_same(payment, record)
+                else:
+                    if "currency" in record and not self._knows_currencies:
+                        self._check_currency(transaction.connection, record["currency"])
+                    if clock == self.served.history_end:
+                        warn_of_gap(as_datetime(record["time"]), self.served.settings.summary)
+                    clock, seq = max(clock, record["time"]), transaction.head.seq + len(new) + 1
+                    new.append(payment := Payment(seq, record, clock, version, actor))
+                    known[record["id"]] = payment
+                results.append(payment)
+            except InputError as error:
+                results.append(error)
+        return results, new
+
+    def _score(self, new: list[Payment]) -> dict[str, Block]:
+        self.is_ahead = True
+        served, block = self.served, self.tracks[DETECTOR].advance(new)
+        matrix = block.matrix()
+        stored, size = matrix.astype(FEATURE, copy=False).tobytes(), matrix.strides[0]
+        for place, (payment, score) in enumerate(zip(new, served.scores(matrix), strict=True)):
+            currency = payment.record.get("currency") if self._knows_currencies else None
+            decision = self.thresholds.decide(score, payment.record["amount"], currency)
+            payment.answer = {"score": score, "decision": decision}
+            payment.features = stored[place * size : (place + 1) * size]
+        return {
+            name: block if name == DETECTOR else track.advance(new) for name, track in self.tracks.items()
+        }
+
+    def _check_currency(self, connection: Connection, currency: str) -> None:
+        """A detector that was trained without currencies would add them up."""
+        if self._only_currency is None:
+            named = select(payment_table.c.currency).where(payment_table.c.currency.is_not(None))
+            self._only_currency = (
+                connection.scalar(named.order_by(payment_table.c.seq.desc()).limit(1)) or currency
+            )
+        check_one_currency({currency, self._only_currency})
+
+
+def _check_same(first: Payment, record: dict[str, Any]) -> None:
+    if first.record == record:
+        return
+    names = IMPERSONAL if first.is_erased else record.keys() | first.record.keys()
+    if differing := sorted(name for name in names if first.record.get(name) != record.get(name)):
+        raise ConflictError(
+            f"A payment with this id was recorded earlier, with another {differing[0]!r}. "
+            "A retry must repeat it exactly, and another payment needs an id of its own."
+        )
+
+
+def _answerable(result: Payment | InputError) -> Payment | InputError:
+    if isinstance(result, Payment) and result.answer is None:
+        return ConflictError("This payment was loaded as history, without a decision, and counts already.")
+    return result

@@ -1,0 +1,42 @@
+"""Prometheus metrics."""
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+
+from payweir.controls import ACTIONS
+from payweir.service.writer import Writer
+
+_SECONDS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.25, 1, 5)
+
+
+class Metrics:
+    """Parts may add their own to `registry`."""
+
+    def __init__(self, writer: Writer) -> None:
+        self.registry = registry = CollectorRegistry()
+        ProcessCollector(registry=registry)
+        answers = Counter(
+            "payweir_payments", "Payments answered, by decision.", ["decision"], registry=registry
+        )
+        self._answers = {decision: answers.labels(decision) for decision in (*ACTIONS, "retry")}
+        self.refusals = Counter(
+            "payweir_refusals", "Requests refused, by status.", ["status"], registry=registry
+        )
+        self.seconds = Histogram(
+            "payweir_decision_seconds",
+            "From a payment's request to its answer.",
+            buckets=_SECONDS,
+            registry=registry,
+        )
+        for name, meaning, read in (
+            ("ready", "1 while this process decides payments.", lambda: writer.status == "ready"),
+            ("waiting", "Requests that wait for the journal.", lambda: writer.waiting),
+            (
+                "journal_events",
+                "Events in the journal.",
+                lambda: desk.head.seq if (desk := writer.desk) else 0,
+            ),
+        ):
+            Gauge(f"payweir_{name}", meaning, registry=registry).set_function(read)
+
+    def count(self, decision: str) -> None:
+        self._answers[decision].inc()

@@ -1,0 +1,36 @@
+"""Erasing personal fields as payments pass the retention period."""
+
+import asyncio
+from collections.abc import Coroutine, Iterable
+from contextlib import suppress
+from typing import Any
+
+from payweir.errors import UnavailableError
+from payweir.journal import Transaction
+from payweir.journal.erasure import BREATH_S, MOST_AT_ONCE, expire
+from payweir.journal.keys import SERVICE
+from payweir.service.desk import Desk
+from payweir.service.parts import Part
+from payweir.service.service import Service
+
+_RETRY_S, _LONGEST_REST_S = 1, 600
+
+
+class Retention(Part):
+    def __init__(self, service: Service) -> None:
+        self._service = service
+
+    def tasks(self) -> Iterable[Coroutine[Any, Any, None]]:
+        period_us = self._service.options.retention_us
+        return () if period_us is None else (self._keep_to(period_us),)
+
+    async def _keep_to(self, period_us: int) -> None:
+        def expire_some(_desk: Desk, transaction: Transaction) -> int:
+            return expire(transaction, transaction.now - period_us, actor=SERVICE)
+
+        rest_s = min(_LONGEST_REST_S, max(_RETRY_S, period_us / 1e6))
+        while True:
+            pause_s: float = _RETRY_S
+            with suppress(UnavailableError):
+                pause_s = BREATH_S if await self._service.command(expire_some) == MOST_AT_ONCE else rest_s
+            await asyncio.sleep(pause_s)

@@ -1,0 +1,7 @@
+"""Every route."""
+
+from litestar.handlers import HTTPRouteHandler
+
+from payweir.service.routes import operations, payments
+
+ROUTES: list[HTTPRouteHandler] = [*payments.ROUTES, *operations.ROUTES]

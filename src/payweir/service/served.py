@@ -1,0 +1,100 @@
+"""The detector in service."""
+
+import hashlib
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from payweir.detector import Explanation, load
+from payweir.detector.folder import SETTINGS
+from payweir.detector.scorer import explanation
+from payweir.features import Live, State
+from payweir.journal import Payment
+from payweir.models import Matrix
+
+DETECTOR = "detector"
+"""The kind of event that says which detector went into service."""
+FEATURE = np.dtype("<f4")
+
+
+class Served:
+    def __init__(self, folder: Path) -> None:
+        self.detector = load(folder)
+        self.settings = self.detector.settings
+        self.plan = self.settings.inputs.plan()
+        self.version = hashlib.sha256((folder / SETTINGS).read_bytes()).hexdigest()[:16]
+        """Covers the model and the history too, whose checksums are in that file."""
+        self.history_end = round(self.settings.summary.end.timestamp() * 1e6)
+
+    def description(self) -> dict[str, Any]:
+        """What the journal needs to make sense of this detector's decisions, should its folder be lost."""
+        return {
+            "version": self.version,
+            "model": self.settings.model,
+            "history_end": self.history_end,
+            "card_key": hashlib.sha256(self.detector.vault.key).hexdigest()[:16],
+            "features": self.plan.names,
+        }
+
+    def scores(self, features: Matrix) -> list[float]:
+        return list(self.settings.calibration.probability(self.detector.model.raw(features)).tolist())
+
+    def explain(self, features: bytes) -> Explanation:
+        """Explain a score from its stored features. It takes milliseconds, so keep it off a payment's path."""
+        return explanation(self.settings, self.detector.model, matrix_of([features]))
+
+    def warm_up(self) -> None:
+        """Load or compile all machine code, so that no request waits for it."""
+        self.explain(Live(State(self.plan)).advance_many([{"time": 0, "amount": 1.0}]).matrix().tobytes())
+
+    def in_history(self, record: dict[str, Any]) -> bool:
+        """Whether history has this payment, taking it to be complete up to its end."""
+        if record["time"] != self.history_end:
+            return bool(record["time"] < self.history_end)
+        return self._last_ids is None or record["id"] in self._last_ids
+
+    def knows_as_fraud(self, payment: Payment) -> bool:
+        return payment.record["id"] in self._fraud_ids
+
+    def from_history(self, ids: Sequence[str]) -> list[dict[str, Any]]:
+        """The records of those that history has. It reads the whole of history's ids."""
+        if (history := self._history()) is None:
+            return []
+        found = history.filter(pl.col("id").is_in(ids)).unique("id", keep="last").collect()
+        return records_of(found)
+
+    @cached_property
+    def _last_ids(self) -> set[str] | None:
+        return self._ids_where(pl.col("time") == self.settings.summary.end)
+
+    @cached_property
+    def _fraud_ids(self) -> set[str]:
+        return (self.plan.reads_reports and self._ids_where(pl.col("label_time").is_not_null())) or set()
+
+    def _ids_where(self, condition: pl.Expr) -> set[str] | None:
+        history = self._history()
+        return None if history is None else set(history.filter(condition).select("id").collect()["id"])
+
+    def _history(self) -> pl.LazyFrame | None:
+        """None if it was removed, or has no ids."""
+        history = self.detector.history
+        if history.parquet is None or history.identities() is None:
+            return None
+        return pl.scan_parquet(history.parquet).with_columns(pl.col("id").cast(pl.String))
+
+
+def records_of(payments: pl.DataFrame) -> list[dict[str, Any]]:
+    """Rows of the payment table as the journal holds them."""
+    typed = payments.with_columns(pl.selectors.temporal().to_physical())
+    return [
+        {"status": "approved"} | {name: value for name, value in row.items() if value is not None}
+        for row in typed.iter_rows(named=True)
+    ]
+
+
+def matrix_of(stored: Sequence[bytes]) -> Matrix:
+    return np.frombuffer(b"".join(stored), FEATURE).reshape(len(stored), -1).astype(np.float32)

@@ -1,0 +1,169 @@
+"""The service without HTTP: what routes, streams and background tasks call."""
+
+import asyncio
+import gc
+import logging
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, TypeVar
+
+from sqlalchemy import Connection
+
+from payweir.detector import Explanation
+from payweir.errors import ConflictError, InputError, NotFoundError
+from payweir.journal import Draft, Journal, Payment, Transaction, payments_named
+from payweir.journal.keys import SERVICE
+from payweir.service.desk import Desk, Incoming
+from payweir.service.intake import Intake
+from payweir.service.metrics import Metrics
+from payweir.service.news import Told, record_news
+from payweir.service.parts import Part
+from payweir.service.served import Served
+from payweir.service.snapshots import Snapshots
+from payweir.service.starting import put_in_service, snapshot_folder
+from payweir.service.writer import Writer
+
+log = logging.getLogger(__name__)
+
+Result = TypeVar("Result")
+MOST_IN_BATCH = 1000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    observe: bool = False
+    retention_us: int | None = None
+    snapshots: Path | None = None
+
+
+class Service:
+    """Its methods belong to the event loop. They raise `UnavailableError` unless the writer is ready."""
+
+    def __init__(self, served: Served, journal: Journal, options: Options) -> None:
+        self.served, self.journal, self.options = served, journal, options
+        self.intake = Intake(served.detector)
+        self.parts: list[Part] = []
+        self.writer = Writer(journal, self._open_desk, self._announce)
+        self.metrics = Metrics(self.writer)
+        # Few threads, since each takes its share of the interpreter from the decisions.
+        self._readers, self._explainer = ThreadPoolExecutor(4, "reader"), ThreadPoolExecutor(1, "explainer")
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[asyncio.Future[Any]]:
+        """Run the writer and the parts' tasks. The future ends early only if one of them fails."""
+        writing = asyncio.create_task(self.writer.run())
+        tasks = [asyncio.create_task(task) for part in self.parts for task in part.tasks()]
+        everything = asyncio.gather(writing, *tasks)
+        try:
+            yield everything
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+            self.writer.stop()
+            await asyncio.gather(writing, everything, return_exceptions=True)
+            self._readers.shutdown()
+            self._explainer.shutdown()
+
+    async def decide(self, payment: Mapping[str, object], actor: str) -> dict[str, Any]:
+        """Decide a payment given in the table's names. The answer is durable, and a retry gets the same."""
+        record = self.intake.record(payment)
+        (result,) = await self.writer.submit(Desk.decide, (Incoming(record, actor),))
+        if isinstance(result, InputError):
+            raise result
+        return self._answer(payment, result, record)
+
+    async def decide_all(
+        self, payments: Sequence[Mapping[str, object]], actor: str
+    ) -> list[dict[str, Any] | InputError]:
+        """The same for several, in order and in one commit. A refusal takes only that payment's place."""
+        records: list[dict[str, Any] | InputError] = []
+        for payment in payments:
+            try:
+                records.append(self.intake.record(payment))
+            except InputError as error:
+                records.append(error)
+        incoming = [Incoming(record, actor) for record in records if isinstance(record, dict)]
+        results = iter(await self.writer.submit(Desk.decide, incoming))
+        answers: list[dict[str, Any] | InputError] = []
+        for payment, record in zip(payments, records, strict=True):
+            result = next(results) if isinstance(record, dict) else record
+            answers.append(self._answer(payment, result, record) if isinstance(result, Payment) else result)
+        return answers
+
+    async def tell(self, told: Told) -> Payment:
+        """Record a label or an outcome, for a payment of the journal or of the detector's history."""
+        (result,) = await self.writer.submit(record_news, (told,))
+        if isinstance(result, NotFoundError):
+            for record in await self._in_thread(self._explainer, self.served.from_history, [told.id]):
+                (result,) = await self.writer.submit(record_news, (told._replace(from_history=record),))
+        if not isinstance(result, Payment):
+            raise result
+        return result
+
+    async def command(self, run: Callable[[Desk, Transaction], Result]) -> Result:
+        """Run this in the writer's thread, in a transaction of its own. An error undoes it and is raised here.
+
+        Payments wait meanwhile, so it must be quick.
+        """
+        results: Sequence[Result] = await self.writer.submit(lambda desk, step, _: [run(desk, step)], (None,))
+        return results[0]
+
+    async def read(self, query: Callable[[Connection], Result]) -> Result:
+        """Run this in another thread, on a connection of its own."""
+
+        def connected() -> Result:
+            with self.journal.connect() as connection:
+                return query(connection)
+
+        self.writer.check_ready()
+        return await self._in_thread(self._readers, connected)
+
+    async def payment(self, given_id: object) -> Payment:
+        stored_id = self.intake.stored_id(given_id)
+        found = await self.read(lambda connection: payments_named(connection, [stored_id]))
+        if stored_id not in found:
+            raise NotFoundError("The journal has no payment with this id.")
+        return found[stored_id]
+
+    async def explain(self, payment: Payment) -> Explanation:
+        if payment.features is None:
+            raise ConflictError("This payment was loaded as history, so it has no score to explain.")
+        if payment.detector != self.served.version:
+            raise ConflictError(
+                f"This payment was scored by the detector {payment.detector}, which is not in service."
+            )
+        return await self._in_thread(self._explainer, self.served.explain, payment.features)
+
+    def _answer(self, given: Mapping[str, object], payment: Payment, record: object) -> dict[str, Any]:
+        answer = payment.answer or {}
+        self.metrics.count(answer["decision"] if payment.record is record else "retry")
+        given_id = given.get("id")
+        own_id = given_id if str(given_id) == payment.record["id"] else self.intake.given_id(payment.record)
+        return {"id": own_id, **answer, "detector": payment.detector}
+
+    async def _in_thread(
+        self, pool: ThreadPoolExecutor, work: Callable[..., Result], *arguments: Any
+    ) -> Result:
+        return await asyncio.get_running_loop().run_in_executor(pool, work, *arguments)
+
+    def _announce(self, transaction: Transaction) -> None:
+        put_in_service(transaction, self.served, SERVICE)
+        facts = {
+            "release": version("payweir"),
+            "detector": self.served.version,
+            "observe": self.options.observe,
+        }
+        transaction.append(Draft("started", SERVICE, facts))
+
+    def _open_desk(self, connection: Connection) -> Desk:
+        gc.unfreeze()  # lets go of an earlier desk
+        self.served.warm_up()
+        snapshots = Snapshots(self.options.snapshots or snapshot_folder(self.journal, connection))
+        desk = Desk(self.served, snapshots, connection, parts=self.parts, observe=self.options.observe)
+        gc.freeze()  # a full collection would otherwise walk every imported module, while payments wait
+        return desk

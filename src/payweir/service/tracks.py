@@ -1,0 +1,110 @@
+"""The state of a set of features, as it follows from a detector's history and the journal."""
+
+import hashlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import groupby
+from typing import Any
+
+from sqlalchemy import Connection, func, select
+
+from payweir.features import Block, Correctable, Plan, State, snapshot_stamp
+from payweir.journal import Event, Head, Payment, events_after, events_of, head_of, payments_at
+from payweir.journal.payments import LABEL, OUTCOME, PAYMENT, News, read_news
+from payweir.journal.tables import events, payments
+from payweir.payments.clock import as_datetime
+from payweir.service.served import DETECTOR, Served
+
+View = Callable[[Payment], Mapping[str, Any]]
+"""A payment as a plan reads it."""
+
+_COST_OF_NEWS = 30  # in payments, when the journal is read again
+
+
+class Track:
+    """One plan's state at one place in the journal. The detector has one; rules or a challenger may have others.
+
+    The state depends only on the detector and the events so far, however it got there: live, from a snapshot,
+    or in a replay.
+    """
+
+    def __init__(self, served: Served, state: State, head: Head, view: View = Payment.as_counted) -> None:
+        self.live, self.head, self._served, self._view = Correctable(state), head, served, view
+        self.stamp = stamp_of(served, state.plan)
+        self.unsaved = 0
+        """The work that a restart would repeat, counted in payments."""
+
+    @classmethod
+    def from_history(
+        cls, served: Served, plan: Plan, connection: Connection, view: View = Payment.as_counted
+    ) -> "Track":
+        """At the end of the detector's history, and before the first event that is not part of it."""
+        history, head = served.detector.history, _end_of_history(served, connection)
+        after_end = as_datetime(served.history_end + 1)
+        state = history.state_at_end(plan) if plan == served.plan else history.state_before(plan, after_end)
+        return cls(served, state, head, view)
+
+    def advance(self, new: Sequence[Payment]) -> Block:
+        self.unsaved += len(new)
+        return self.live.advance_many(list(map(self._view, new)))
+
+    def hear(self, payment: Payment, news: News) -> None:
+        """Take a label or an outcome."""
+        counted = self._view(payment)
+        if news.status is not None:
+            if news.status != news.was_status:
+                self.live.restate({**counted, "status": news.was_status}, news.status)
+                self.unsaved += _COST_OF_NEWS
+        elif news.label_time != news.was_fraud_from:
+            if news.was_fraud_from is not None:
+                self.live.withdraw_report(counted, news.was_fraud_from)
+            if news.label_time is not None:
+                self.live.report(counted, news.label_time)
+            self.unsaved += _COST_OF_NEWS
+        self.unsaved += 1
+
+    def follow(self, connection: Connection, through: int) -> Iterator[tuple[list[Payment], Block]]:
+        """Take the events up to a place, and give each run of payments with its features."""
+        for page in events_after(connection, self.head.seq, through):
+            news = (event.about for event in page if event.about and event.kind in (LABEL, OUTCOME))
+            subjects = payments_at(connection, sorted(set(news)))
+            for kind, run in groupby(page, key=lambda event: event.kind):
+                if kind == PAYMENT and (new := [each for each in map(Payment.of, run) if self._is_new(each)]):
+                    yield new, self.advance(new)
+                elif kind in (LABEL, OUTCOME):
+                    for event in run:
+                        self._hear_again(subjects[event.about or 0], event)
+            self.head = Head(page[-1].seq, page[-1].hash)
+
+    def catch_up(self, connection: Connection, through: int) -> None:
+        for _ in self.follow(connection, through):
+            pass
+
+    def _is_new(self, payment: Payment) -> bool:
+        """What an earlier detector decided may be in this one's history, and must not count twice."""
+        return payment.detector == self._served.version or not self._served.in_history(payment.record)
+
+    def _hear_again(self, payment: Payment, event: Event) -> None:
+        served, news = self._served, read_news(event.body)
+        is_known = news.detector != served.version and (
+            news.clock < served.history_end or (news.label == 1 and served.knows_as_fraud(payment))
+        )
+        if not is_known:
+            self.hear(payment, news)
+
+
+def stamp_of(served: Served, plan: Plan) -> str:
+    """Equal where one track's snapshot will do for another."""
+    return hashlib.sha256(f"{served.version} {snapshot_stamp(plan)}".encode()).hexdigest()[:32]
+
+
+def _end_of_history(served: Served, connection: Connection) -> Head:
+    """A place up to which the detector's history makes every event redundant, so that they need not be read."""
+    detectors = events_of(connection, DETECTOR)
+    as_new = (event.seq for event in detectors if event.facts()["history_end"] >= served.history_end)
+    seq = next(as_new, head_of(connection).seq)
+    later = select(func.min(payments.c.seq)).where(
+        payments.c.seq < seq, payments.c.time >= served.history_end
+    )
+    if (first := connection.scalar(later)) is not None:
+        seq = first - 1
+    return Head(seq, connection.scalar(select(events.c.hash).where(events.c.seq == seq)) or bytes(32))
