@@ -28,7 +28,9 @@ def test_decisions_are_those_of_a_file_across_restarts(detector, folder, any_db,
         answers += api.ok("/v1/batches", {"payments": rows[600:900]})["results"]
         assert api.ok("/v1/payments", rows[0]) == answers[0]
         assert api.ok(f"/v1/payments/{rows[1]['id']}")["score"] == answers[1]["score"]
-    assert pl.DataFrame(answers).select(wanted.columns).rows() == wanted.rows()
+    assert [(each["id"], each["score"], each["decision"]) for each in answers] == wanted[
+        "id", "score", "decision"
+    ].rows()
     assert wanted["decision"].n_unique() > 1
 
 

@@ -47,6 +47,9 @@ class Answer(Struct):
     score: Annotated[float, Meta(description="The probability of fraud.")]
     decision: Literal["release", "hold", "block"]
     detector: Annotated[str, Meta(description="The version of the detector that scored it.")]
+    evidence: Annotated[float | None, Meta(description="If lower, the score that real labels bear out.")] = (
+        None
+    )
     observed: Annotated[
         str | None, Meta(description="With --observe, what the decision would have been.")
     ] = None

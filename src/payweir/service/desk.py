@@ -133,10 +133,12 @@ class Desk:
         served, block = self.served, self.tracks[DETECTOR].advance(new)
         matrix = block.matrix()
         stored, size = matrix.astype(FEATURE, copy=False).tobytes(), matrix.strides[0]
-        for place, (payment, score) in enumerate(zip(new, served.scores(matrix), strict=True)):
+        for place, (payment, (score, evidence)) in enumerate(zip(new, served.scores(matrix), strict=True)):
             currency = payment.record.get("currency") if self._knows_currencies else None
-            decision = self.thresholds.decide(score, payment.record["amount"], currency)
+            decision = self.thresholds.decide(score, payment.record["amount"], currency, evidence)
             payment.answer = {"score": score, "decision": decision}
+            if evidence != score:
+                payment.answer["evidence"] = evidence
             payment.features = stored[place * size : (place + 1) * size]
         return {
             name: block if name == DETECTOR else track.advance(new) for name, track in self.tracks.items()

@@ -67,8 +67,9 @@ def _compare(
 ) -> None:
     decided = [payments[place] for place in np.flatnonzero(own)]
     stored = matrix_of([payment.features or b"" for payment in decided])
-    answered = [(payment.answer or {})["score"] for payment in decided]
-    follows = np.isclose(served.scores(stored), answered, rtol=_ROUNDING, atol=0)
+    answers = [payment.answer or {} for payment in decided]
+    answered = [(answer["score"], answer.get("evidence", answer["score"])) for answer in answers]
+    follows = np.isclose(served.scores(stored), answered, rtol=_ROUNDING, atol=0).all(axis=1)
     again = block.matrix(own)
     same = ((again == stored) | (np.isnan(again) & np.isnan(stored))).all(axis=1)
     differs = ~follows if after_erasure else ~(follows & same)

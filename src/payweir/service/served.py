@@ -40,8 +40,10 @@ class Served:
             "features": self.plan.names,
         }
 
-    def scores(self, features: Matrix) -> list[float]:
-        return list(self.settings.calibration.probability(self.detector.model.raw(features)).tolist())
+    def scores(self, features: Matrix) -> list[tuple[float, float]]:
+        """Each row's score and evidence."""
+        scores, evidence = self.settings.scores(self.detector.model, features)
+        return list(zip(scores.tolist(), evidence.tolist(), strict=True))
 
     def explain(self, features: bytes) -> Explanation:
         """Explain a score from its stored features. It takes milliseconds, so keep it off a payment's path."""
