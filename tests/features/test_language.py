@@ -173,3 +173,11 @@ def test_any_text_gives_a_plan_or_an_expression_error(text):
 @given(st.text(min_size=1, max_size=6).filter(lambda name: name != "id"))
 def test_any_column_can_be_named(name):
     assert name in compile_features([quoted(name)], {name: Kind.NUMBER}).columns
+
+
+def test_keys_within_keys_compile_at_the_deepest_nesting_allowed():
+    """Each level once doubled the work, so that this never ended."""
+    expression = "count(" * 40 + "payer" + ")" * 40
+    assert list(
+        compile_features([expression], {"time": Kind.TIME, "amount": Kind.NUMBER, "payer": Kind.TEXT}).names
+    ) == [expression]

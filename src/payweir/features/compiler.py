@@ -53,8 +53,15 @@ def names_in(expression: str) -> set[str]:
 class _Compiler:
     def __init__(self, scope: Scope) -> None:
         self._scope, self._calls = scope, Calls(scope, self.number)
+        self._compiled: dict[int, tuple[Node, Value]] = {}  # a node that is kept keeps its id
 
     def number(self, node: Node) -> Value:
+        """A key or a signal's argument is used several times, so compiling it anew would double with each level."""
+        if id(node) not in self._compiled:
+            self._compiled[id(node)] = node, self._compile(node)
+        return self._compiled[id(node)][1]
+
+    def _compile(self, node: Node) -> Value:
         match node.form:
             case Form.NUMBER:
                 return self._scope.constant(node.number)
