@@ -7,6 +7,7 @@ import typer
 from payweir.cli import world_options as shared
 from payweir.cli.reading import Output
 from payweir.cli.terminal import AsJson
+from payweir.cli.world_messages import Messages
 from payweir.cli.world_options import fraud, given, honest, labels, size, write_world
 from payweir.errors import InputError
 
@@ -76,6 +77,7 @@ def retail(
 def interbank(
     *,
     output: Output,
+    messages: Messages = None,
     seed: shared.Seed = 0,
     payments: Annotated[int | None, size("N", "Exactly this many rows; else 500,000 a day.")] = None,
     days: Annotated[int | None, size("N", "Operating days, Monday to Friday; else 1.")] = None,
@@ -104,7 +106,12 @@ def interbank(
     )
     settings = InterbankSettings(paper=paper, **options)
     write_world(
-        lambda: generate_interbank(settings), output, side_tables, with_hash=with_hash, as_json=as_json
+        lambda: generate_interbank(settings),
+        output,
+        side_tables,
+        with_hash=with_hash,
+        as_json=as_json,
+        messages=messages,
     )
 
 

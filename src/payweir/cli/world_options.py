@@ -9,6 +9,7 @@ import typer
 
 from payweir import progress
 from payweir.cli.terminal import show_result
+from payweir.cli.world_messages import Family, labels_beside, write_as_messages
 from payweir.errors import InputError
 
 if TYPE_CHECKING:
@@ -62,18 +63,28 @@ def given(
 
 
 def write_world(
-    generate: Callable[[], "World"], output: Path, folder: Path | None, *, with_hash: bool, as_json: bool
+    generate: Callable[[], "World"],
+    output: Path,
+    folder: Path | None,
+    *,
+    with_hash: bool,
+    as_json: bool,
+    messages: Family | None = None,
 ) -> None:
     """Check the destinations, generate a world, write it, and say what was written."""
     from payweir.payments import check_output, write_table
     from payweir.worlds.export import check_side_folder, write_side_tables
 
-    check_output(output)
+    table = output if messages is None else labels_beside(output, folder)
+    check_output(table)
     if folder is not None:
-        check_side_folder(folder, output)
+        check_side_folder(folder, table)
     world = generate()
     with progress.task(f"Writing {output}"):
-        write_table(world.rows, output)
+        if messages is None:
+            write_table(world.rows, output)
+        else:
+            write_as_messages(world, messages, output, labels=table)
 
     counts = world.counts()
     facts: dict[str, object] = {"output": output, **counts}
@@ -81,9 +92,12 @@ def write_world(
         f"Wrote {counts['payments']:,} payments to {output}: {counts['frauds']:,} fraudulent, "
         f"of which {counts['reported_frauds']:,} labelled."
     )
+    if messages is not None:
+        facts["labels"] = table
+        sentence += f" Their labels are in {table}."
     if folder is not None:
         with progress.task("Writing side tables"):
-            write_side_tables(world, folder, suffix=output.suffix)
+            write_side_tables(world, folder, suffix=table.suffix)
         facts["side_tables"] = folder
         sentence += f" Side tables are in {folder}."
     if with_hash or folder is not None:
