@@ -1,8 +1,14 @@
+import csv
+import io
+import unicodedata
+from datetime import UTC, date, datetime
+
+import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
 from payweir.errors import InputError
-from payweir.payments import read, read_payments
+from payweir.payments import RecordReader, csv_cells, csv_files, read, read_payments
 
 CLEAN = 'time,payer,amount,payee\n2026-05-04 12:00,Zoë,1250.5,"Bar, The"\n2026-05-19 08:15,007,-3,\n'
 
@@ -27,6 +33,8 @@ SAVED = {
     "capitals and padding": CLEAN.replace("time,payer", " TIME ,Payer").replace("007", " 007\t"),
     "single quotes": CLEAN.replace("007", "'007'").replace("-3", "'-3'"),
     "separate accents": CLEAN.replace("ë", "e\N{COMBINING DIAERESIS}"),
+    "a currency's code": CLEAN.replace("1250.5", "CHF 1'250.50").replace("-3", "CHF -3"),
+    "a header of two lines": CLEAN.replace("payee", '"pay\nee"'),
     "day first": CLEAN.replace("2026-05-04", "4.5.2026").replace("2026-05-19", "19.5.2026"),
 }
 
@@ -71,8 +79,88 @@ def test_a_quote_inside_a_value_is_part_of_it(save):
 
 
 def test_a_short_row_is_pointed_out(save, caplog):
-    read(save("time,amount,payer\n2026-05-04,1,\n2026-05-04,12"))
+    read(save("time,amount,payer\n2026-05-04,1,\n2026-05-04,12\n"))
     assert "row 3 has 2 cells, but the header has 3" in caplog.text
+
+
+def test_a_file_that_is_cut_off_is_refused(save, tmp_path):
+    source = save('time,amount,payer\n2026-05-04,1,"a,b,c"\n\n2026-05-04,12')
+    with pytest.raises(InputError, match=r"row 4 has 2 cells.*cut off"):
+        read(source)
+    assert read(source, skip_bad_rows=tmp_path / "bad.csv")["amount"].to_list() == [1]
+
+
+def test_files_that_were_put_end_to_end_may_repeat_their_header(save, tmp_path):
+    assert len(read(save(CLEAN + "\ufeff" + CLEAN))) == 4
+    with pytest.raises(InputError, match="row 4 is another header"):
+        read(
+            save(CLEAN + CLEAN.replace("payer,amount,payee", "payee,amount,payer")),
+            skip_bad_rows=tmp_path / "a.csv",
+        )
+
+
+@pytest.mark.parametrize("names", ["Date,Time", "Booking Date,Booking Time", "trans_date,time"])
+def test_a_date_and_its_time_of_day_are_joined(save, names):
+    reading = read_payments(save(f"{names},amount\n19.05.2026,8:15,1\n"))
+    assert reading.payments.drop("id").rows() == [(datetime(2026, 5, 19, 8, 15, tzinfo=UTC), 1)]
+    assert reading.layout.columns["time"] == tuple(names.split(","))
+    whole = read(save(f"{names},amount\n2026-05-19,2026-05-19 08:15,1\n"))
+    assert whole["time"].item().date() == date(2026, 5, 19)
+
+
+@pytest.mark.parametrize("compact", [False, True])
+def test_identifiers_are_mended_as_they_are_live(save, compact):
+    written = ["17.0", "NULL", "\\N", "#N/A", "Nat", "007.0", "1.05"]
+    source = save("time,amount,device\n" + "".join(f"2026-05-04,1,{text}\n" for text in written))
+    reading, wanted = read_payments(source, compact=compact), ["17", None, None, None, "Nat", "007.0", "1.05"]
+    assert reading.payments["device"].to_list() == wanted
+    live = RecordReader(reading.layout, ["device"])
+    assert [live.read({"time": "2026-05-04", "amount": 1, "device": x})["device"] for x in written] == wanted
+
+
+LATE = [
+    "12abc",
+    "1 250",
+    "1,250.40",
+    "1.250",
+    "1,5",
+    "0x10",
+    "1e",
+    "1e400",
+    "nan",
+    " ",
+    " 2 ",
+    "+3",
+    "007",
+    "1_0",
+]
+
+
+@pytest.mark.parametrize("separator", ",;")
+@pytest.mark.parametrize("usual", ["1.5", "2"])
+@pytest.mark.parametrize("late", [*LATE, "", "true", "4111111111111111", "-0", ".5", "5.", "1d", "-"])
+def test_numbers_that_polars_parses_are_read_as_their_text_would_be(
+    save, monkeypatch, separator, usual, late
+):
+    def outcome(column):
+        rows = [("time", "amount", "x"), *[("2026-05-04", usual, usual)] * 60]
+        rows.append(("2026-05-04", *(late if name == column else usual for name in ("amount", "x"))))
+        csv.writer(text := io.StringIO(), delimiter=separator).writerows(rows)
+        try:
+            return read(save(text.getvalue()), use=["x"]).rows()
+        except InputError as error:
+            return str(error)
+
+    quickly = [outcome("amount"), outcome("x")]
+    monkeypatch.setattr(csv_files._CsvFile, "_plain_numbers", lambda *_: ())
+    assert quickly == [outcome("amount"), outcome("x")]
+
+
+def test_letters_that_skip_tidying_need_none():
+    letters = pl.Series(list(map(chr, [*range(0x80, 0xD800)])))
+    usual = "".join(letters.filter(~letters.str.contains(csv_cells._UNUSUAL)))
+    assert unicodedata.is_normalized("NFC", usual)
+    assert not any(letter.isspace() or unicodedata.combining(letter) for letter in usual)
 
 
 @pytest.mark.parametrize("compact", [False, True])

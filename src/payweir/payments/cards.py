@@ -42,6 +42,8 @@ def holds_cards(column: pl.Series) -> bool:
     if column.dtype == pl.String:
         column = column.filter(column.str.len_bytes() >= _FEWEST_DIGITS).str.replace_all(" ", "")
     sizes = column.cast(pl.Float64, strict=False).abs()
+    if not (sizes >= SMALLEST_CARD).any():
+        return False
     is_long = sizes.is_between(SMALLEST_CARD, 10.0**_MOST_DIGITS) & (sizes == sizes.floor())
     values = column.filter(is_long).unique(maintain_order=True).head(_ENOUGH_TO_TELL)
     passes = [_is_card(str(abs(int(Decimal(value))))) for value in values]

@@ -6,11 +6,12 @@ import polars as pl
 
 from payweir.payments.cells import CellError, DataType, is_coded, map_distinct, null_where, refuse_where
 from payweir.payments.clock import NO_TIME, Clock
+from payweir.payments.identifiers import identifier_column
 from payweir.payments.layout import Kind
 from payweir.payments.numbers import check_amounts, measure_column, number_column
 from payweir.payments.roles import CODE_ROLES, KEY_ROLES, NUMBER_ROLES, TIME_ROLES
 from payweir.payments.tables import Table, Wanted
-from payweir.payments.text import join_columns, merchant_column, refuse_rounded, text_column, to_code
+from payweir.payments.text import join_columns, merchant_column, text_column, to_code
 from payweir.payments.times import time_column
 from payweir.payments.words import to_label, to_status
 
@@ -71,6 +72,8 @@ class Columns:
         column = self.cells[source]
         if column.dtype == pl.Boolean or (column.dtype.is_integer() and column.is_between(0, 1).all()):
             return column.cast(pl.Int8)
+        if column.dtype == pl.String and ((frauds := column == "1") | (column == "0")).all():
+            return frauds.cast(pl.Int8)
         with self.places.blame(column):
             return map_distinct(column, to_label, pl.Int8)
 
@@ -108,9 +111,10 @@ class Columns:
         parts = []
         for source in sources:
             with self.places.blame(column := self.cells[source]):
-                if identifies and self._table.is_text:
-                    refuse_rounded(column)
-                parts.append(text_column(column))
+                text = text_column(column)
+                parts.append(
+                    identifier_column(text, from_spreadsheet=self._table.is_text) if identifies else text
+                )
         return parts[0] if len(parts) == 1 else join_columns(parts)
 
     def _stored(self, text: pl.Series) -> pl.Series:

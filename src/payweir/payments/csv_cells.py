@@ -5,6 +5,8 @@ import polars as pl
 from payweir.payments.cells import evaluate, is_coded, null_where, on_distinct
 
 _FORMULA = r"^\s*[-+=@＝＋－＠]"  # noqa: RUF001
+# Anything but the usual letters of Latin, Greek, Cyrillic and East Asian scripts, which tidying leaves alone.
+_UNUSUAL = r"[^\x00-\x7f\xa1-\u02ff\u0388-\u0482\u3041-\u3096\u30a1-\u30ff\u4e00-\u9fff\uac00-\ud7a3]"
 _NEGATIVE_NUMBER = r"^-[0-9]+(?:\.[0-9]+)?$"
 
 
@@ -20,7 +22,11 @@ def _may_be_untidy(cells: pl.Series) -> bool:
     # Empty text, spaces, control characters and the single quote all sort before "(".
     cell = pl.first()
     bad_edge = (cell.min() < "(") | (cell.str.tail(1).min() <= " ")
-    return bool(evaluate(cells, bad_edge | (cell.str.len_chars() != cell.str.len_bytes()).any()).item())
+    flags = pl.struct(edge=bad_edge, foreign=(cell.str.len_chars() != cell.str.len_bytes()).any())
+    found = evaluate(cells, flags).item()
+    return bool(
+        found["edge"] or (found["foreign"] and evaluate(cells, cell.str.contains(_UNUSUAL).any()).item())
+    )
 
 
 def tidied(column: pl.Series) -> pl.Series:

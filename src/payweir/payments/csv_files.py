@@ -1,56 +1,27 @@
-"""Loading a CSV file as text. Polars reads regular files; Python's stricter reader explains the others."""
+"""Loading a CSV file with Polars: as text, except for columns of plain numbers."""
 
-import codecs
-import csv
 import io
-import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
+import re
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import IO
 
-import numpy as np
 import polars as pl
 
-from payweir.payments.cards import mask_cards
+from payweir.payments.cards import SMALLEST_CARD
 from payweir.payments.csv_cells import tidied
-from payweir.payments.csv_header import Header, find_header, holds_anything
+from payweir.payments.csv_header import filled_rows, find_header
+from payweir.payments.csv_rows import Rows, encoding_of, open_text
+from payweir.payments.csv_survey import count_separators, has_leading_zero
 from payweir.payments.tables import Opening, Places, Table, Wanted, refusal, selection
 from payweir.payments.unpacking import File
 
-log = logging.getLogger(__name__)
-
 _HEAD_LINES = 50
-_BLOCK_BYTES = 1 << 20
-# UTF-32's marks come first because one of them starts with UTF-16's.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8-sig",
-}
-
-
-def encoding_of(file: File, chosen: str | None) -> str:
-    """Return the encoding that a byte-order mark states, else the chosen one, else UTF-8."""
-    if file.head.startswith(tuple(_MARKS)):
-        return next(name for mark, name in _MARKS.items() if file.head.startswith(mark))
-    return codecs.lookup(chosen).name if chosen else "utf-8"
-
-
-@contextmanager
-def open_text(file: File, encoding: str) -> Iterator[io.TextIOWrapper]:
-    """Open a text file, leaving its line ends as they are."""
-    try:
-        with io.TextIOWrapper(file.open(), encoding, newline="") as text:
-            yield text
-    except UnicodeError:
-        raise refusal(
-            f"{file.name} is not {encoding.removesuffix('-sig')} text. Name its encoding with --encoding, "
-            "such as cp1252 for a file from Windows in Western Europe or the Americas."
-        ) from None
+_PLAIN = re.compile(r"-?[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
+_DECIMAL_POINT = re.compile(r"-?[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,})")
 
 
 def open_csv(file: File, opening: Opening) -> Table:
@@ -63,58 +34,97 @@ def open_csv(file: File, opening: Opening) -> Table:
         raise refusal(f"{file.name} is empty: it has no header and no rows.")
     regular = encoding.startswith("utf-8") and not header.spaced and not any(x.endswith("\r") for x in head)
     names = header.names(file.name)
+    first_rows = [row for _, _, row in filled_rows(head[header.lines :], header.separator)]
+    first_cells = {
+        name: [row[at] for row in first_rows if at < len(row) and row[at]] for at, name in enumerate(names)
+    }
     return Table(
         file.name,
         names,
-        _CsvFile(file, opening, encoding, header, names, regular).load,
+        _CsvFile(Rows(file, encoding, header, opening), first_cells, regular).load,
         unnamed=[name for name, cell in zip(names, header.cells, strict=True) if not cell.strip()],
         is_text=True,
         commas_likely=header.separator != ",",
         header_rows=header.rows,
+        first_cells=first_cells,
     )
 
 
-def _is_empty(index: int) -> pl.Expr:
-    return pl.nth(index).is_null() | (pl.nth(index) == "") | (pl.nth(index) == " ")
+@dataclass(frozen=True)
+class _Content:
+    """Rows in regular UTF-8, after some lines that are none."""
+
+    source: Path | bytes
+    skip_lines: int = 0
+
+    def open(self) -> IO[bytes]:
+        stream = self.source.open("rb") if isinstance(self.source, Path) else io.BytesIO(self.source)
+        for _ in range(self.skip_lines):
+            stream.readline()
+        return stream
 
 
 @dataclass(frozen=True)
 class _CsvFile:
-    file: File
-    opening: Opening
-    encoding: str
-    header: Header
-    names: list[str]
+    rows: Rows
+    #: Each column, and the filled cells of its first lines.
+    first_cells: Mapping[str, Sequence[str]]
     #: Nothing in the first lines keeps Polars from reading the file as it is.
     regular: bool
 
     def load(self, wanted: Wanted) -> tuple[dict[str, pl.Series], Places]:
-        try:
-            frame = (
-                self._collect(self.file.whole(), self.header.lines, wanted)
-                if self.regular
-                else self._collect(self._rewritten(), 0, wanted)
-            )
-        except pl.exceptions.PolarsError:
-            frame = self._collect(self._rewritten(), 0, wanted)
-        *columns, blank = frame.get_columns()
-        del frame
+        header, columns = self.rows.header, None
+        if self.regular:
+            with suppress(pl.exceptions.PolarsError):
+                columns = self._columns(content := _Content(self.rows.file.whole(), header.lines), wanted)
+        if columns is None:
+            columns = self._columns(content := _Content(self.rows.rewritten()), wanted)
+        blank, open_ended = columns.pop(), columns.pop()
+        if (open_ended & ~blank).any() and self._may_have_short_rows(content, int((~blank).sum())):
+            cut_off = self.rows.check_short_rows()
+            blank = blank if cut_off is None else blank.scatter(cut_off - header.rows - 1, True)
         offsets = (~blank).arg_true() if blank.any() else None
-        self._warn_of_short_rows(len(blank if offsets is None else offsets))
         cells = {}
         while columns:  # one at a time, so that no more than one is held twice
             column = columns.pop(0)
-            cells[column.name] = tidied(column if offsets is None else column.gather(offsets))
-        return cells, Places(self.file.name, self.header.rows + 1, offsets)
+            column = column if offsets is None else column.gather(offsets)
+            cells[column.name] = column if column.dtype.is_float() else tidied(column)
+        return cells, Places(self.rows.file.name, header.rows + 1, offsets)
 
-    def _collect(self, source: Path | bytes, skip_lines: int, wanted: Wanted) -> pl.DataFrame:
-        """Load the wanted columns, and last a flag for the rows that hold nothing."""
-        schema = dict.fromkeys(self.names, pl.String)
+    def _may_have_short_rows(self, content: _Content, rows: int) -> bool:
+        """Polars pads a short row in silence, though it may have lost a cell or been cut off."""
+        with content.open() as stream:
+            separators = count_separators(stream, self.rows.header.separator)
+        return separators != (len(self.first_cells) - 1) * rows
+
+    def _columns(self, content: _Content, wanted: Wanted) -> list[pl.Series]:
+        """Try numbers first. Whatever is odd about them is then judged, and quoted, as it was written."""
+        if numbers := self._plain_numbers(content, wanted):
+            with suppress(pl.exceptions.PolarsError):
+                frame = self._collect(content, wanted, numbers)
+                ends = (end for name in numbers for end in (frame[name].nan_min(), frame[name].nan_max()))
+                if all(not isinstance(end, float) or abs(end) < SMALLEST_CARD for end in ends):
+                    return frame.get_columns()
+        return self._collect(content, wanted, ()).get_columns()
+
+    def _plain_numbers(self, content: _Content, wanted: Wanted) -> Collection[str]:
+        """Find the columns that Polars can parse without losing a thousands mark or a code's leading zero."""
+        samples = {name: self.first_cells[name] for name, dtype in wanted.items() if dtype == pl.Float64}
+        plain = {name for name, cells in samples.items() if cells and all(map(_PLAIN.fullmatch, cells))}
+        proven = {name for name in plain if any(map(_DECIMAL_POINT.fullmatch, samples[name]))}
+        if plain == proven or self.rows.header.separator != ",":
+            return proven
+        with content.open() as stream:
+            return proven if has_leading_zero(stream) else plain
+
+    def _collect(self, content: _Content, wanted: Wanted, numbers: Collection[str]) -> pl.DataFrame:
+        """Load the wanted columns, then flag the rows whose last cell is empty, and those that are no data."""
+        schema = {name: pl.Float64 if name in numbers else pl.String for name in self.first_cells}
         rows = pl.scan_csv(
-            source,
-            separator=self.header.separator,
+            content.source,
+            separator=self.rows.header.separator,
             has_header=False,
-            skip_lines=skip_lines,
+            skip_lines=content.skip_lines,
             raise_if_empty=False,
             schema=schema,
             missing_columns="insert",
@@ -122,58 +132,17 @@ class _CsvFile:
             glob=False,
         )
         # Looking at every column also makes Polars notice a row with too many cells.
-        blank = pl.all_horizontal(
-            pl.first().str.strip_chars().fill_null("") == "", *map(_is_empty, range(1, len(schema)))
-        )
-        return rows.select(*selection(wanted, schema), blank.alias("")).collect(engine="streaming")
+        blank = pl.all_horizontal(_is_empty(at, name in numbers) for at, name in enumerate(schema))
+        if not numbers:  # files that were put end to end repeat their header, which no number is
+            first, *others = self.rows.header.cells
+            same = (pl.nth(at).fill_null("") == cell for at, cell in enumerate(others, start=1))
+            blank |= pl.all_horizontal(pl.first().fill_null("").str.strip_prefix("\ufeff") == first, *same)
+        flags = pl.last().is_null().alias(" "), blank.alias("")
+        return rows.select(*selection(wanted, schema), *flags).collect(engine="streaming")
 
-    def _rewritten(self) -> bytes:
-        """Write the rows again as regular UTF-8, or say which row is beyond repair."""
-        width, output = len(self.names), io.StringIO()
-        writer = csv.writer(output, delimiter=self.header.separator)
-        for number, row in self._rows():
-            if len(row) > width and holds_anything(row):
-                self.opening.reject(
-                    f"{self.file.name}, row {number}",
-                    f"has {len(row)} cells, but the header has {width}. "
-                    f"Put double quotes around any value that holds a {self.header.separator!r}.",
-                    self.header.separator.join(row),
-                )
-                row.clear()
-            writer.writerow(row[:width])
-        return output.getvalue().encode()
 
-    def _warn_of_short_rows(self, filled_rows: int) -> None:
-        """Polars pads a short row in silence, though it may have lost a cell or been cut off."""
-        width, separators = len(self.header.cells), 0
-        with self.file.open() as file:
-            while block := file.read(_BLOCK_BYTES):
-                separators += int(
-                    np.count_nonzero(np.frombuffer(block, np.uint8) == ord(self.header.separator))
-                )
-        if separators >= (width - 1) * (filled_rows + 1):
-            return
-        for number, row in self._rows():
-            if len(row) < width and holds_anything(row):
-                note = (
-                    f"{self.file.name}, row {number} has {len(row)} cells, but the header has {width}. "
-                    "In short rows, the last columns are read as empty."
-                )
-                log.warning(mask_cards(note))
-                return
-
-    def _rows(self) -> Iterator[tuple[int, list[str]]]:
-        number = self.header.rows
-        with open_text(self.file, self.encoding) as file:
-            lines = islice(file, self.header.lines, None)
-            try:
-                for row in csv.reader(
-                    lines, delimiter=self.header.separator, skipinitialspace=True, strict=True
-                ):
-                    number += 1
-                    yield number, row
-            except csv.Error as error:
-                raise refusal(
-                    f"{self.file.name}, row {number + 1} has a double quote out of place ({error}). "
-                    'Close each quoted value, and write a quote inside one as "".'
-                ) from None
+def _is_empty(index: int, is_number: bool) -> pl.Expr:
+    cell = pl.nth(index)
+    if is_number:
+        return cell.is_null()
+    return cell.is_null() | (cell.str.strip_chars() == "" if index == 0 else (cell == "") | (cell == " "))

@@ -3,14 +3,14 @@
 import csv
 import logging
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
 from payweir.payments.cards import mask_cards
 from payweir.payments.csv_cells import tidied
 from payweir.payments.roles import fold
-from payweir.payments.tables import Needed
+from payweir.payments.tables import Needed, has_all
 
 log = logging.getLogger(__name__)
 
@@ -56,26 +56,31 @@ def find_header(lines: Sequence[str], needed: Needed) -> Header | None:
 
     def merit(header: Header) -> tuple[bool, int, int]:
         names = {fold(cell) for cell in header.cells} - {""}
-        if all(not names.isdisjoint(choices) for choices in needed):
+        if has_all(header.cells, needed):
             return True, -header.lines, len(names)
         # Only to list its columns in the error: a header is wide, and names are not numbers.
         return False, sum(not name[0].isdigit() for name in names), -header.lines
 
-    return max(_candidates(lines), key=merit, default=None)
+    header = max(_candidates(lines[:1]), key=merit, default=None)
+    if header is None or not has_all(header.cells, needed) or lines[0].count('"') % 2:
+        header = max(_candidates(lines), key=merit, default=None)
+    if header is None:
+        return None
+    data = [row for _, _, row in filled_rows(lines[header.lines :], header.separator)]
+    trailing = bool(data) and all(len(row) == len(header.cells) + 1 and not row[-1].strip() for row in data)
+    return replace(header, cells=[*header.cells, *[""] * trailing])
 
 
 def _candidates(lines: Sequence[str]) -> Iterator[Header]:
     for separator in _SEPARATORS:
-        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-        try:
-            rows = [
-                (reader.line_num, at, row) for at, row in enumerate(reader, start=1) if holds_anything(row)
-            ]
-        except csv.Error:
-            continue
-        for place, (line, number, cells) in enumerate(rows):
-            data = [row for *_, row in rows[place + 1 :]]
-            trailing = bool(data) and all(len(row) == len(cells) + 1 and not row[-1].strip() for row in data)
-            yield Header(
-                separator, line, number, [*cells, *[""] * trailing], f"{separator} " in lines[line - 1]
-            )
+        for line, number, cells in filled_rows(lines, separator):
+            yield Header(separator, line, number, cells, f"{separator} " in lines[line - 1])
+
+
+def filled_rows(lines: Sequence[str], separator: str) -> list[tuple[int, int, list[str]]]:
+    """Give the last line, the number and the cells of each row that holds anything."""
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    try:
+        return [(reader.line_num, at, row) for at, row in enumerate(reader, start=1) if holds_anything(row)]
+    except csv.Error:
+        return []

@@ -14,6 +14,8 @@ log = logging.getLogger(__name__)
 
 # Leading zeros, or more digits than a float is sure to hold, mark a code and not a quantity.
 _CODE = r"^(?:0[0-9]+|-?[0-9]{16,})$"
+# ... unless another value has a fraction, which no code has.
+_FRACTION = r"^-?[0-9]+\.[0-9]+$"
 _NEARLY_ALL = 0.9
 
 
@@ -27,7 +29,9 @@ def decide_kind(column: pl.Series) -> Kind | None:
         return "text" if (column.cast(pl.Float64).abs() >= EXACT_FLOATS).any() else "number"
     if column.dtype.is_numeric() or column.dtype == pl.Boolean:
         return "number"
-    if column.dtype != pl.String or column.str.contains(_CODE).any():
+    if column.dtype != pl.String:
+        return "text"
+    if column.str.contains(_CODE).any() and (holds_cards(column) or not column.str.contains(_FRACTION).any()):
         return "text"
     others = column.filter(column.cast(pl.Float64, strict=False).is_null()).drop_nulls()
     for text in others.unique(maintain_order=True):

@@ -4,10 +4,9 @@ import msgspec
 import polars as pl
 
 from payweir.errors import InputError
-from payweir.payments.csv_files import encoding_of, open_text
+from payweir.payments.csv_rows import encoding_of, open_text
 from payweir.payments.frames import scanned
-from payweir.payments.roles import fold
-from payweir.payments.tables import Needed, Opening, Places, Table, refusal
+from payweir.payments.tables import Needed, Opening, Places, Table, has_all, refusal
 from payweir.payments.unpacking import File
 
 _Object = dict[str, msgspec.Raw]
@@ -53,7 +52,7 @@ def _items(name: str, content: bytes, needed: Needed) -> list[msgspec.Raw] | Non
     if isinstance(whole, list):
         return whole
     lists = [value for value in whole.values() if b"".join(bytes(value)[:200].split()).startswith(b"[{")]
-    is_a_row = all(not {*map(fold, whole)}.isdisjoint(names) for names in needed)
+    is_a_row = has_all(whole, needed)
     return [msgspec.Raw(content)] if is_a_row or len(lists) != 1 else _items(name, bytes(lists[0]), needed)
 
 

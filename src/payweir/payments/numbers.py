@@ -32,7 +32,9 @@ _EITHER_MARK = (
     "Say which mark is decimal: --decimal-mark . or --decimal-mark ,"
 )
 
-_SYMBOL = r"(?:[A-Z]{0,2}\$|[¢-¥฿₠-⃀])"
+# Only known letters: others may mean millions, or a debit.
+_LETTERS = "AUD|BRL|CAD|CHF|CNY|CZK|DKK|EUR|GBP|HKD|HUF|INR|JPY|MXN|NOK|NZD|PLN|SEK|SGD|USD|ZAR|zł|Kč|Ft"
+_SYMBOL = rf"(?:[A-Z]{{0,2}}\$|[¢-¥฿₠-⃀]|{_LETTERS}|(?:kr|Fr|Rs)\.?)"
 _DRESSED = re.compile(
     rf"(?P<lead>[-+(]?) ?(?P<before>{_SYMBOL})? ?(?P<inner>[-(]?)"
     r"(?P<body>[.,]?[0-9](?:[0-9.,' ]*[0-9])?\.?(?:[eE][-+]?[0-9]+)?)"

@@ -22,6 +22,7 @@ from payweir.payments.mixing import open_payments, request_for
 from payweir.payments.rates import read_rates
 from payweir.payments.roles import ROLES
 from payweir.payments.skipping import Skipped
+from payweir.payments.split_times import with_time_of_day
 from payweir.payments.stacking import stack
 from payweir.payments.table_reader import TableReader
 from payweir.payments.tables import FilePath, Opening, Source, Table, refusal
@@ -93,6 +94,8 @@ def read_payments(
     )
     tables, messages = open_payments(source, opening, layout.clock(), undated=as_written)
     matches = [match_columns(table, layout, request_for(table, request, tables)) for table in tables]
+    if "time" not in request.col:
+        matches = list(map(with_time_of_day, tables, matches))
     _describe(tables, matches, list_unused=only is None)
     numbered = _check_ids_throughout(tables, matches)
     if numbered and labels is not None:

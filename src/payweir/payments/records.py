@@ -10,11 +10,20 @@ from payweir.payments.bics import complete_bics
 from payweir.payments.cards import SMALLEST_CARD, refuse_card
 from payweir.payments.cells import CellError
 from payweir.payments.clock import NO_TIME
+from payweir.payments.identifiers import to_identifier
 from payweir.payments.labels import known_from
 from payweir.payments.layout import Layout, Rates
 from payweir.payments.numbers import NO_AMOUNT, to_amount, to_measure, to_number
 from payweir.payments.rates import convert
-from payweir.payments.roles import CODE_ROLES, CONTEXT_ROLES, INPUT_ROLES, NUMBER_ROLES, TIME_ROLES
+from payweir.payments.roles import (
+    CODE_ROLES,
+    CONTEXT_ROLES,
+    INPUT_ROLES,
+    KEY_ROLES,
+    MESSAGE_ROLES,
+    NUMBER_ROLES,
+    TIME_ROLES,
+)
 from payweir.payments.tables import refusal
 from payweir.payments.text import join_values, merchant_payee, to_code, to_text
 from payweir.payments.words import to_label, to_status
@@ -26,8 +35,8 @@ _Converter = Callable[[object], object]
 
 
 def _to_id(value: object) -> int | str | None:
-    if type(value) is str and value.isascii():
-        return value or None
+    if type(value) is str:
+        return to_identifier(value)
     if isinstance(value, int | Integral) and not isinstance(value, bool) and -(2**63) <= int(value) < 2**63:
         return int(value)
     return to_text(value)
@@ -40,10 +49,10 @@ def _to_quantity(value: object, *, mark: str | None) -> float | None:
     return number
 
 
-def _to_part(field: str, value: object) -> str | None:
+def _to_part(field: str, value: object, convert: Callable[[object], str | None]) -> str | None:
     """Read one of several fields that are joined, so that a fault is blamed on that field."""
     try:
-        return None if value is None else to_text(value)
+        return None if value is None else convert(value)
     except CellError as error:
         raise refusal(f"The payment's {field!r}: {error.about(value)}") from None
 
@@ -70,6 +79,7 @@ class RecordReader:
         self._hidden = [name for name in ingredients if name not in returned]
         self._blank: dict[str, Any] = dict.fromkeys([*returned, *self._hidden]) | {"status": "approved"}
         self._claimed = {name for sources in layout.columns.values() for name in sources} & {*INPUT_ROLES}
+        self._identifiers = {*KEY_ROLES, "merchant", *layout.entities} - {*MESSAGE_ROLES}
         self._expected = [name for name in columns if name in CONTEXT_ROLES]
 
         # Most fields are text under their own name, which is worth a loop of its own.
@@ -155,7 +165,7 @@ class RecordReader:
             "label": to_label,
             "status": to_status,
         }
-        return special.get(name, to_text)
+        return special.get(name, to_identifier if name in self._identifiers else to_text)
 
     def _find(self, role: str, payment: Mapping[str, object]) -> object:
         """Take a role from its remembered fields if the payment has them all, else from its own name."""
@@ -165,7 +175,8 @@ class RecordReader:
             return None if taken else payment.get(role)
         if len(sources) <= 1:
             return payment[sources[0]] if sources else None
-        parts = [_to_part(source, payment[source]) for source in sources]
+        convert = to_identifier if role in self._identifiers or role == "id" else to_text
+        parts = [_to_part(source, payment[source], convert) for source in sources]
         if role not in TIME_ROLES:
             return join_values(parts)
         return None if None in parts else " ".join(filter(None, parts))

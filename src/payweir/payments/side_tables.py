@@ -77,7 +77,7 @@ class SideTable:
 
     def filled(self, field: str, values: pl.Series) -> pl.Series:
         """Return the field's values, none of which may be empty."""
-        self.refuse(field, values.is_null(), f"is not a {field}. Fill it in or remove the row.")
+        self.refuse(field, values.is_null(), f"will not do: every row needs its {field}. Fill it in.")
         return values
 
     def keys(self, field: str) -> pl.Series:

@@ -6,9 +6,11 @@ from dataclasses import replace
 from typing import TypeVar
 
 import polars as pl
+import polars.selectors as cs
 
 from payweir.payments.cards import mask_cards
 from payweir.payments.files import natural_order
+from payweir.payments.roles import fold
 from payweir.payments.tables import BadRowsError, FilePath, Places, Table, Wanted, refusal
 from payweir.payments.writing import HEX_FOR_BYTES, write_table
 
@@ -42,7 +44,9 @@ class Skipped:
                 return read(table)
             except BadRowsError as error:
                 cells, places = table.load(dict.fromkeys(table.columns))
-                table = _holding(table, *self.take_out(error.reasons(), pl.DataFrame(cells), places))
+                rows, reasons = pl.DataFrame(cells), error.reasons()
+                _refuse_second_header(rows, list(reasons), places)
+                table = _holding(table, *self.take_out(reasons, rows, places))
 
     def write(self, kept: int) -> None:
         """Write the list, an empty one too. Where most rows are bad, the fault is not theirs."""
@@ -59,6 +63,14 @@ class Skipped:
                 f"The first is {place}: {reason}"
             )
         log.warning(f"Set aside {count} in {self._path}. The first is {place}: {reason}")
+
+
+def _refuse_second_header(rows: pl.DataFrame, bad: list[int], places: Places) -> None:
+    """Skipping it would read the rows below it by the wrong names."""
+    names = set(map(fold, rows.columns)) - {""}
+    for index, row in zip(bad, rows[bad].select(cs.string()).iter_rows(), strict=False):
+        if len(names.intersection(map(fold, filter(None, row)))) > 1:
+            raise refusal(f"{places.row(index)} is another header. Put each table in a file of its own.")
 
 
 def _as_json(rows: pl.DataFrame) -> list[str]:

@@ -4,7 +4,8 @@ import re
 
 import polars as pl
 
-from payweir.payments.csv_files import encoding_of, open_csv
+from payweir.payments.csv_files import open_csv
+from payweir.payments.csv_rows import encoding_of
 from payweir.payments.files import files_of
 from payweir.payments.frames import open_frame, scanned
 from payweir.payments.json_files import is_json, open_json
@@ -16,6 +17,7 @@ _UNREAD = {
     rb"\xd0\xcf\x11\xe0": "an old or password-protected Excel file. Save it as xlsx or CSV, with no password",
     rb"%PDF-": "a PDF document. Export the data as CSV",
     rb"(?i)(\xef\xbb\xbf)?\s*<(\?xml|html|!doctype|table)": "XML or HTML, not a table. Save it as xlsx or CSV",
+    rb'(```|//|#).*\n[\[\s]*\{\s*"': "JSON below a line that is not. Remove comments and code fences",
     rb"SQLite format 3\0": "a database. Export the table as CSV",
     rb"ARROW1\0": "an Arrow file. Save it as Parquet",
     rb"PK\x03\x04|\x1f\x8b": "an archive inside an archive. Unpack the outer one first",

@@ -1,7 +1,7 @@
 """One input at a time: loading the columns that are needed, and typing them."""
 
 import logging
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import partial
 
 import polars as pl
@@ -88,6 +88,7 @@ class TableReader:
             wanted |= dict.fromkeys(sources, self._storage(role))
         wanted |= dict.fromkeys(entities.values(), self._storage("device"))
         wanted |= dict.fromkeys([*use.values(), *untouched])
+        wanted |= dict.fromkeys(self._numbers(roles, use, others=entities.values()), pl.Float64)
         columns = Columns(table, wanted, self._clock, mark=self._layout.decimal_mark, compact=self._compact)
 
         typed = self._roles(columns, roles, keep=[*entities.values(), *use.values(), *untouched])
@@ -101,6 +102,16 @@ class TableReader:
             if name not in table.unnamed or columns.cells[name].count():
                 typed[_free_name(name, table.columns)] = columns.cells[name]
         return pl.DataFrame(typed), columns.places
+
+    def _numbers(
+        self, roles: dict[str, tuple[str, ...]], use: dict[str, str], *, others: Iterable[str]
+    ) -> set[str]:
+        """Return the columns that may hold numbers, and that nothing needs as text."""
+        numbers = {source for name, source in use.items() if self._kinds.get(name) != "text"}
+        texts = set(others)
+        for role, sources in roles.items():
+            (numbers if role in NUMBER_ROLES else texts).update(sources)
+        return set() if self._layout.decimal_mark == "," else numbers - texts
 
     def _extra(self, columns: Columns, name: str, source: str) -> pl.Series:
         cells, remembered = columns.cells[source], name in self._layout.kinds

@@ -1,9 +1,9 @@
 """What every kind of input looks like once it is open, and how a fault in it is reported."""
 
 import os
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Protocol, runtime_checkable
 
 import polars as pl
@@ -11,6 +11,7 @@ import polars as pl
 from payweir.errors import InputError
 from payweir.payments.cards import mask_cards
 from payweir.payments.cells import CellError, ColumnError, DataType
+from payweir.payments.roles import fold
 
 _PRINTABLE_DAYS = 10**7
 
@@ -25,10 +26,17 @@ class ArrowFrame(Protocol):
 FilePath = str | os.PathLike[str]
 Source = FilePath | Sequence[FilePath] | pl.DataFrame | pl.LazyFrame | ArrowFrame
 
-#: The columns to load. Text in one with a type here is loaded as that kind of category, to save memory.
+#: The columns to load. Text in one with a type here is loaded as that kind of category, to save memory;
+#: with `Float64`, it may be loaded as numbers if it is nothing but plain ones, to save time.
 Wanted = Mapping[str, DataType | None]
 #: For each column that a header must have, the folded names that it may go by.
 Needed = Sequence[Collection[str]]
+
+
+def has_all(columns: Iterable[str], needed: Needed) -> bool:
+    """Tell whether a header names each column that is needed."""
+    folded = set(map(fold, columns))
+    return all(not folded.isdisjoint(names) for names in needed)
 
 
 @dataclass(frozen=True, slots=True)
@@ -126,6 +134,8 @@ class Table:
     commas_likely: bool = False
     #: How many rows come before the data.
     header_rows: int = 0
+    #: Some filled cells from the top of each column, where loading it would take long.
+    first_cells: Mapping[str, Sequence[str]] = field(default_factory=dict)
     #: The rows come from bank messages, and are already in the payment table's names.
     of_messages: bool = False
 
@@ -133,7 +143,9 @@ class Table:
 def selection(wanted: Wanted, schema: Mapping[str, DataType]) -> list[pl.Expr]:
     """Select columns by position, since Polars would read some names as patterns."""
     return [
-        pl.nth(index).cast(wanted[name] or dtype) if dtype == pl.String else pl.nth(index)
+        pl.nth(index).cast(wanted[name] or dtype)
+        if dtype == pl.String and wanted[name] != pl.Float64
+        else pl.nth(index)
         for index, (name, dtype) in enumerate(schema.items())
         if name in wanted
     ]

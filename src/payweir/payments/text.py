@@ -27,7 +27,9 @@ MERCHANT_PREFIX = "merchant:"
 #: From here on, a float no longer holds every integer.
 EXACT_FLOATS = 2**53
 _EXACT_SINGLES = 2**24
-_DIGITS_LOST = "is an identifier stored as a rounded number, so its last digits are lost. Export it as text."
+DIGITS_LOST = "is an identifier stored as a rounded number, so its last digits are lost. Export it as text."
+#: What databases, R, pandas and spreadsheets write for an empty cell.
+NO_VALUE = frozenset({"NULL", "null", "\\N", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "None", "-"})
 _NOT_TEXT = "is neither text nor a number."
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _CODE = re.compile(r"\s*([A-Za-z]{2,3})\.?\s*")
@@ -65,7 +67,7 @@ def to_text(value: object) -> str | None:
     except OverflowError:
         number = math.inf
     if abs(number) >= EXACT_FLOATS:
-        raise ColumnError(_DIGITS_LOST)
+        raise ColumnError(DIGITS_LOST)
     if number != number:
         return None
     return str(int(number)) if number.is_integer() else repr(number)
@@ -80,21 +82,8 @@ def text_column(column: pl.Series) -> pl.Series:
     if column.dtype.is_integer():
         return column.cast(pl.String)
     if column.dtype == pl.Float32:
-        refuse_where(column.fill_nan(None).abs() >= _EXACT_SINGLES, _DIGITS_LOST, ColumnError)
+        refuse_where(column.fill_nan(None).abs() >= _EXACT_SINGLES, DIGITS_LOST, ColumnError)
     return map_distinct(column, to_text, pl.String)
-
-
-def refuse_rounded(column: pl.Series) -> pl.Series:
-    """Refuse identifiers that a spreadsheet has saved as 4.11111E+15 or #REF!, which merges many into one."""
-    if is_coded(column):
-        return on_distinct(column, refuse_rounded)
-    if evaluate(column, pl.first().str.contains("E+", literal=True).any()).item():
-        refuse_where(column.str.contains(r"^[0-9][.,][0-9]+E\+[0-9]{2}$"), _DIGITS_LOST, ColumnError)
-    if evaluate(column, pl.first().str.starts_with("#").any()).item():
-        refuse_where(
-            column.str.contains(r"^#(?:[A-Z/0]+[!?]|#+)$"), "is a spreadsheet's error. Correct the cell."
-        )
-    return column
 
 
 def to_code(value: object) -> str | None:
@@ -104,6 +93,8 @@ def to_code(value: object) -> str | None:
     ('EUR', 'US Dollar')
     """
     text = to_text(value)
+    if text in NO_VALUE and text != "NA":
+        return None
     if text is None or (text.isupper() and text.isalnum() and text.isascii()):
         return text
     match = _CODE.fullmatch(unicodedata.normalize("NFKC", text))

@@ -1,5 +1,6 @@
 """The words that exports use for labels and statuses."""
 
+import re
 import unicodedata
 from functools import lru_cache
 
@@ -10,10 +11,12 @@ from payweir.payments.text import to_text
 MISSING_WORDS = frozenset({"", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n"})
 TRUTH_WORDS = {"true": 1, "false": 0}
 
+_WHOLE = re.compile(r"([01])(?:[.,]0+)?(?:e\+?0+)?")
 _LABELS = {
     **TRUTH_WORDS,
-    **dict.fromkeys(["1", "1.0", "1,0", "1.00", "t", "yes", "y", "fraud", "fraudulent"], 1),
-    **dict.fromkeys(["0", "0.0", "0,0", "0.00", "f", "no", "n", "legit", "legitimate", "genuine"], 0),
+    **dict.fromkeys(["t", "yes", "y", "fraud", "fraudulent"], 1),
+    **dict.fromkeys(["f", "no", "n", "legit", "legitimate", "genuine", "normal"], 0),
+    **dict.fromkeys(["not fraud", "non-fraud", "no fraud", "not_fraud", "non_fraud"], 0),
     **dict.fromkeys([*MISSING_WORDS, "unknown"], None),
 }
 _STATUSES = {
@@ -31,8 +34,9 @@ def _word(text: str | None) -> str:
 
 def to_label(value: object) -> int | None:
     """Return 1 for fraud, 0 for not reported as fraud, None for unknown."""
+    word = _word(to_text(value))
     try:
-        return _LABELS[_word(to_text(value))]
+        return int(whole[1]) if (whole := _WHOLE.fullmatch(word)) else _LABELS[word]
     except KeyError:
         raise CellError(
             "is not a label. Write 1 for fraud, 0 for the rest, and nothing where it is unknown. "

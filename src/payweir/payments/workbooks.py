@@ -11,8 +11,7 @@ from typing import IO, TYPE_CHECKING
 
 from payweir.payments.csv_files import open_csv
 from payweir.payments.matching import listed
-from payweir.payments.roles import fold
-from payweir.payments.tables import Opening, Table, refusal
+from payweir.payments.tables import Opening, Table, has_all, refusal
 from payweir.payments.unpacking import File, open_zip, unpacking
 
 if TYPE_CHECKING:
@@ -47,7 +46,7 @@ def open_workbook(file: File, opening: Opening) -> list[Table]:
         raise refusal(f"{file.name} is empty: it has no header and no rows.")
     if opening.sheets:
         return list(filled.values())
-    fitting = [name for name, table in filled.items() if _fits(table, opening)]
+    fitting = [name for name, table in filled.items() if has_all(table.columns, opening.needed)]
     if len(fitting) > 1:  # one may be a summary or a selection of another
         raise refusal(
             f"{file.name} has several sheets that could be meant: {listed(fitting)}. Keep one, or, for "
@@ -63,10 +62,6 @@ def _named(file: str, names: Sequence[str], patterns: Sequence[str]) -> list[str
     return list(dict.fromkeys(name for matches in found.values() for name in matches))
 
 
-def _fits(table: Table, opening: Opening) -> bool:
-    return all(not {*map(fold, table.columns)}.isdisjoint(names) for names in opening.needed)
-
-
 def _table(file: str, sheet: "CalamineSheet", opening: Opening) -> Table | None:
     if sheet.start is None:
         return None
@@ -79,7 +74,7 @@ def _table(file: str, sheet: "CalamineSheet", opening: Opening) -> Table | None:
     name = f"{file}, sheet {sheet.name!r}"
     table = open_csv(File(name, partial(io.BytesIO, text.getvalue().encode())), opening)
     for (top, _), (bottom, _) in sheet.merged_cell_ranges or ():
-        if bottom > top >= table.header_rows and _fits(table, opening):
+        if bottom > top >= table.header_rows and has_all(table.columns, opening.needed):
             raise refusal(
                 f"{name}: rows {top + 1} to {bottom + 1} share a merged cell. Give each row its own value."
             )

@@ -28,7 +28,7 @@ class Liquidity:
         self._timelines: dict[str, Timelines] = {}
         if balances is not None:
             self._add("available_liquidity", self._available(balances, log))
-        if log is not None and log["submitted"].count():
+        if log is not None and (log["submitted"].count() or log.is_empty()):
             self._add("queued_amount", self._queued(log.drop_nulls("submitted")))
             waited = (_TIME - pl.col("submitted")) / 1e6
             settled = log.filter("settled").drop_nulls("submitted").sort("time", "submitted")

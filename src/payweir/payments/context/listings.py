@@ -2,6 +2,7 @@
 
 import ipaddress
 import re
+import unicodedata
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from datetime import datetime
@@ -44,7 +45,7 @@ def canonical(kind: ThreatKind, text: str) -> str:
     >>> canonical("account", "de89 3704 0044 0532 0130 00"), canonical("address", "2001:DB8:0::1")
     ('DE89370400440532013000', '2001:db8::1')
     """
-    text = text.strip()
+    text = unicodedata.normalize("NFC", text.strip())
     if kind == "bank":
         return text[:8].upper() + text[8:].upper().removesuffix("XXX") if _BIC.fullmatch(text) else text
     if kind == "address":

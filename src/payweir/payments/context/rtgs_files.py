@@ -8,7 +8,7 @@ from payweir.payments.context.listings import canonical
 from payweir.payments.layout import Layout
 from payweir.payments.roles import NAMES, fold
 from payweir.payments.side_tables import Form, SideTable
-from payweir.payments.tables import Source
+from payweir.payments.tables import Source, refusal
 
 _BALANCES = Form(
     "--balances",
@@ -52,7 +52,10 @@ _OUTCOMES = {
 
 def read_balances(source: Source, layout: Layout) -> pl.DataFrame:
     """Give `bank`, `currency`, `time` in microseconds, `balance` and `credit_limit`."""
-    return pl.concat(map(_balances, _BALANCES.open(source, layout)))
+    balances = pl.concat(map(_balances, _BALANCES.open(source, layout)))
+    if balances.is_empty():
+        raise refusal("--balances has no rows. List each bank with its balance.")
+    return balances
 
 
 def read_settlements(source: Source, layout: Layout) -> pl.DataFrame:

@@ -51,7 +51,7 @@ class _Indicator(msgspec.Struct):
     valid_until: _Moment | None = None
     pattern_type: str = "stix"
     revoked: bool = False
-    confidence: Annotated[int, msgspec.Meta(ge=0, le=100)] = 100
+    confidence: Annotated[float, msgspec.Meta(ge=0, le=100)] = 100
     indicator_types: list[str] = []
     name: str | None = None
     description: str | None = None

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
 
 from payweir.payments.clock import Clock
-from payweir.payments.csv_files import encoding_of, open_text
+from payweir.payments.csv_rows import encoding_of, open_text
 from payweir.payments.messages.contents import Contents
 from payweir.payments.messages.mt import read_mt
 from payweir.payments.unpacking import HEAD_BYTES, File

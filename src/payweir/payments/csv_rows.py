@@ -1,0 +1,105 @@
+"""A CSV file row by row. Python's reader is slow, but strict, so it explains what Polars refuses or pads."""
+
+import codecs
+import csv
+import io
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
+
+from payweir.payments.cards import mask_cards
+from payweir.payments.csv_header import Header, holds_anything
+from payweir.payments.tables import Opening, refusal
+from payweir.payments.unpacking import File
+
+log = logging.getLogger(__name__)
+
+# UTF-32's marks come first because one of them starts with UTF-16's.
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+    codecs.BOM_UTF8: "utf-8-sig",
+}
+
+
+def encoding_of(file: File, chosen: str | None) -> str:
+    """Return the encoding that a byte-order mark states, else the chosen one, else UTF-8."""
+    if file.head.startswith(tuple(_MARKS)):
+        return next(name for mark, name in _MARKS.items() if file.head.startswith(mark))
+    return codecs.lookup(chosen).name if chosen else "utf-8"
+
+
+@contextmanager
+def open_text(file: File, encoding: str) -> Iterator[io.TextIOWrapper]:
+    """Open a text file, leaving its line ends as they are."""
+    try:
+        with io.TextIOWrapper(file.open(), encoding, newline="") as text:
+            yield text
+    except UnicodeError:
+        raise refusal(
+            f"{file.name} is not {encoding.removesuffix('-sig')} text. Name its encoding with --encoding, "
+            "such as cp1252 for a file from Windows in Western Europe or the Americas."
+        ) from None
+
+
+@dataclass(frozen=True)
+class Rows:
+    file: File
+    encoding: str
+    header: Header
+    opening: Opening
+
+    def rewritten(self) -> bytes:
+        """Write the rows again as regular UTF-8, or say which row is beyond repair."""
+        width, output = len(self.header.cells), io.StringIO()
+        writer = csv.writer(output, delimiter=self.header.separator)
+        for number, row, _ in self._rows():
+            if len(row) > width and holds_anything(row):
+                remedy = f"Put double quotes around any value that holds a {self.header.separator!r}."
+                self._reject(number, row, remedy)
+                row.clear()
+            writer.writerow(row[:width])
+        return output.getvalue().encode()
+
+    def check_short_rows(self) -> int | None:
+        """Point out rows with too few cells. Return the number of one that was cut off, if it is skipped."""
+        for number, row, is_ended in self._rows():
+            if len(row) >= len(self.header.cells) or not holds_anything(row):
+                continue
+            if not is_ended:
+                self._reject(
+                    number, row, "The file seems to be cut off. Fetch it again, or complete the row."
+                )
+                return number
+            note = f"{self.file.name}, row {number} {self._misfit(row)} In short rows, the last columns are empty."
+            log.warning(mask_cards(note))
+            break
+        return None
+
+    def _misfit(self, row: list[str]) -> str:
+        return f"has {len(row)} cells, but the header has {len(self.header.cells)}."
+
+    def _reject(self, number: int, row: list[str], remedy: str) -> None:
+        place = f"{self.file.name}, row {number}"
+        self.opening.reject(place, f"{self._misfit(row)} {remedy}", self.header.separator.join(row))
+
+    def _rows(self) -> Iterator[tuple[int, list[str], bool]]:
+        """Give each row's number, its cells, and whether a line end follows it."""
+        number, latest = self.header.rows, ""
+        with open_text(self.file, self.encoding) as file:
+            lines = (latest := line for line in islice(file, self.header.lines, None))
+            try:
+                for row in csv.reader(
+                    lines, delimiter=self.header.separator, skipinitialspace=True, strict=True
+                ):
+                    number += 1
+                    yield number, row, latest.endswith(("\n", "\r"))
+            except csv.Error as error:
+                raise refusal(
+                    f"{self.file.name}, row {number + 1} has a double quote out of place ({error}). "
+                    'Close each quoted value, and write a quote inside one as "".'
+                ) from None
