@@ -15,14 +15,14 @@ from payweir.worlds.interbank.settings import InterbankSettings
 from payweir.worlds.interbank.vocabulary import CURRENCY, CURRENCY_SHARE
 from payweir.worlds.words import words
 
-_PAYMENTS_PER_PAYER, _FEWEST_PAYERS, _ACCOUNTS_PER_PAYER = 100, 50, 5
-_PARTNERS = 12
-_TO_STRANGERS, _IN_BATCHES = 0.03, 0.25
+_PAYMENTS_PER_PAYER, _FEWEST_PAYERS, _ACCOUNTS_PER_PAYER = 200, 50, 5
+_PARTNERS = 8
+_TO_STRANGERS, _IN_BATCHES = 0.01, 0.25
 _BATCH_EVERY, _BATCH_REACH = 16, 300
 
 
 class Customers:
-    """Firms, each with a dozen partners, a usual size and currency for each, and its own care over details."""
+    """Firms, each with eight partners, a usual size and currency for each, and its own care over details."""
 
     def __init__(self, settings: InterbankSettings, network: Network) -> None:
         self._settings, self._network, self._facts = settings, network, Facts(settings.seed)
