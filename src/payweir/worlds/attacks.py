@@ -32,12 +32,14 @@ def draw_attacks(
     newcomers: Newcomers | None = None,
     paper: bool = False,
     wide: bool = False,
+    whole: bool = False,
 ) -> pl.DataFrame:
     """Exactly `payments` fraudulent payments, in the traffic's columns and `scenario` and `event`.
 
     Each phase gets a share of them equal to its share of the traffic; by default there is one, of every
     scenario. `period`, in seconds since 1970, is by default the traffic's own. `wide` varies each event's
-    stakes, pace, shops and device beyond what its scenario draws.
+    stakes, pace, shops and device beyond what its scenario draws. `whole` leaves out the events that cross an end
+    of their phase, where they would be cut short.
     """
     phases = [Phase(0, dict.fromkeys(scenario_names(), 1.0))] if phases is None else phases
     check_schedule(phases)
@@ -64,7 +66,8 @@ def draw_attacks(
                     wide=wide,
                 )
                 # The paper lets an event run on into the next phase.
-                rows = _fill(name, stage, share, within=(start, end) if paper else (stage.start, stage.end))
+                within = (start, end) if paper else (stage.start, stage.end)
+                rows = _fill(name, stage, share, within=within, whole=whole)
                 rows = rows.with_columns(pl.col("event").rle_id() + attacks["event"].n_unique())
                 attacks = attacks.vstack(rows.select(conform(rows, schema)))
     return attacks.rechunk()
@@ -77,11 +80,13 @@ def closures(attacks: pl.DataFrame) -> pl.DataFrame:
     return last.agg(closed=pl.max("time"))
 
 
-def _fill(name: str, stage: Stage, budget: int, *, within: tuple[float, float]) -> pl.DataFrame:
+def _fill(name: str, stage: Stage, budget: int, *, within: tuple[float, float], whole: bool) -> pl.DataFrame:
     """Play batches of events until there are `budget` rows; the last event loses its latest ones."""
     scenario = SCENARIOS[name]
     opening, closing = timestamps(np.array(within))
     on_stage = pl.col("time").is_between(opening, closing, closed="left")
+    if whole:
+        on_stage = on_stage.all().over("event")
     batches: list[pl.DataFrame] = []
     played = found = 0
     for _ in range(_MOST_BATCHES):
