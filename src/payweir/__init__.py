@@ -11,6 +11,7 @@ from payweir.errors import InputError, PayweirError
 if TYPE_CHECKING:
     from payweir.detector import Decision, Detector, Explanation, Scorer, load, train
     from payweir.detector.backtesting import Backtest, backtest
+    from payweir.detector.drill import Drill, rehearse
     from payweir.features import compute_features
     from payweir.payments import read
 
@@ -18,6 +19,7 @@ __all__ = [
     "Backtest",
     "Decision",
     "Detector",
+    "Drill",
     "Explanation",
     "InputError",
     "PayweirError",
@@ -26,6 +28,7 @@ __all__ = [
     "compute_features",
     "load",
     "read",
+    "rehearse",
     "train",
 ]
 
@@ -34,6 +37,8 @@ _HOMES = {
     "compute_features": "features",
     "backtest": "detector.backtesting",
     "Backtest": "detector.backtesting",
+    "rehearse": "detector.drill",
+    "Drill": "detector.drill",
 }
 
 

@@ -12,6 +12,7 @@ from payweir.cli import (
     generate,
     journal,
     read,
+    rehearse,
     rules,
     score,
     serve,
@@ -23,7 +24,15 @@ from payweir.errors import InputError
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.add_typer(generate.app, name="generate")
 app.add_typer(rules.app, name="rules")
-for command in (demo.demo, train.train, score.score, backtest.backtest, read.read, features.features):
+for command in (
+    demo.demo,
+    train.train,
+    score.score,
+    backtest.backtest,
+    rehearse.rehearse,
+    read.read,
+    features.features,
+):
     app.command()(command)
 for command in (serve.serve, serve.backfill, serve.replay, journal.erase):
     app.command()(command)

@@ -5,6 +5,7 @@ import io
 import logging
 import mmap
 import os
+import secrets
 import shutil
 import tempfile
 import weakref
@@ -90,8 +91,7 @@ def write(contents: Contents, plan: Plan, path: Path) -> None:
 
 
 def read(path: Path) -> Contents:
-    if not (path / SETTINGS).is_file():
-        raise FolderError(f"{path} is not a detector: it has no {SETTINGS}. Make one with `payweir train`.")
+    _check_detector(path)
     with _reading(path, SETTINGS):
         text = (path / SETTINGS).read_bytes()
         version = msgspec.json.decode(text, type=_Version).format
@@ -122,8 +122,30 @@ def read(path: Path) -> Contents:
         payments = verified(PAYMENTS)
         history = History(payments, open_arrays(path / CACHE, stamp=_stamp(plan, manifest)))
         weakref.finalize(history, payments.close)
-    report = (path / REPORT).read_bytes().decode(errors="replace") if (path / REPORT).is_file() else None
-    return Contents(manifest.settings, model, history, vault, report)
+    return Contents(manifest.settings, model, history, vault, read_report(path))
+
+
+def read_report(path: Path) -> str | None:
+    return (path / REPORT).read_bytes().decode(errors="replace") if (path / REPORT).is_file() else None
+
+
+def write_report(path: Path, page: str) -> None:
+    """Replace the report alone, whole or not at all. It keeps the permissions that the user gave it."""
+    _check_detector(path)
+    report, draft = path / REPORT, path / f".{REPORT}.{secrets.token_hex(6)}"
+    try:
+        with _created(draft) as file:
+            file.write(page.encode())
+        if report.exists():
+            shutil.copymode(report, draft)
+        draft.replace(report)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _check_detector(path: Path) -> None:
+    if not (path / SETTINGS).is_file():
+        raise FolderError(f"{path} is not a detector: it has no {SETTINGS}. Make one with `payweir train`.")
 
 
 def _model(settings: Settings, arrays: Mapping[str, NDArray[Any]], width: int) -> Fitted:

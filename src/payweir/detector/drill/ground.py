@@ -1,0 +1,91 @@
+"""The stretch of real payments that attacks are laid over, and the detector as it stood when that began."""
+
+from contextlib import nullcontext
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from payweir import progress
+from payweir.detector.detector import Detector
+from payweir.detector.drill.rounds import Rounds
+from payweir.features import State
+from payweir.payments import KEY_ROLES
+from payweir.worlds import lay_over
+
+_WARM_UP = _LONG_ENOUGH = timedelta(days=14)
+_ENOUGH_PAYMENTS = 200_000
+_IS_ALERT = pl.col("decision") != "release"
+
+
+@dataclass(frozen=True)
+class Ground:
+    detector: Detector
+    payments: pl.DataFrame
+    """In order of time."""
+    state: State
+    """Just before the first of them. It is only ever copied."""
+    seed: int
+
+    @classmethod
+    def of(cls, detector: Detector, state: State, table: pl.DataFrame, *, seed: int) -> "Ground":
+        """Take the latest part of a sorted table, and advance `state` through the rest of it."""
+        first = _first_row(table["time"], detector.settings.summary.start)
+        detector.advance(state, table[:first], only=np.zeros(first, np.bool_))
+        return cls(detector, table[first:], state, seed)
+
+    @property
+    def keys(self) -> list[str]:
+        """The columns that name somebody or something."""
+        named = {*KEY_ROLES, "sender_bank", "receiver_bank", *self.detector.settings.layout.entities}
+        return [column for column in self.payments.columns if column in named]
+
+    @cached_property
+    def rounds(self) -> Rounds:
+        return Rounds(self.payments, self.keys)
+
+    @property
+    def period(self) -> tuple[datetime, datetime]:
+        return self.payments["time"][0], self.payments["time"][-1]
+
+    def alert_rate(self) -> float:
+        """The share of the real payments that are held or blocked, with no attack among them."""
+        decisions, _ = self.detector.advance(self._fresh_state(), self.payments)
+        return float(decisions.select(_IS_ALERT.mean()).item())
+
+    def play(self, attacks: pl.DataFrame, title: str) -> pl.DataFrame:
+        """The attacks' payments, in their order, each with whether it raised an `alert`."""
+        alerts = np.zeros(len(attacks), np.bool_)
+        with progress.task(title, len(attacks)) as advance, progress.shown_by(_no_display):
+            for rows in self.rounds.split(attacks):
+                alerts[rows] = self._alerts(attacks[rows])
+                advance(len(rows))
+        return attacks.with_columns(alert=alerts)
+
+    def _alerts(self, attacks: pl.DataFrame) -> pl.Series:
+        table, places = lay_over(self.payments, attacks, self.seed)
+        is_attack = np.zeros(len(table), np.bool_)
+        is_attack[places] = True
+        decisions, _ = self.detector.advance(self._fresh_state(), table, only=is_attack)
+        return decisions.select(_IS_ALERT).to_series()[np.argsort(np.argsort(places))]
+
+    def _fresh_state(self) -> State:
+        return State.restore(self.state.plan, self.state.snapshot())
+
+
+def _first_row(times: pl.Series, history_start: datetime) -> int:
+    """Where attacks may start. Every earlier payment is still remembered, so nothing is sampled away.
+
+    A file that reaches back to the start of history gives its first days, or its first half, to warm-up. A large
+    one gives only its end, since that is scored many times.
+    """
+    start, end = times[0], times[-1]
+    warm = min(history_start + _WARM_UP, start + (end - start) / 2)
+    recent = min(times.search_sorted(end - _LONG_ENOUGH), len(times) - _ENOUGH_PAYMENTS)
+    return int(max(times.search_sorted(warm), recent))
+
+
+def _no_display(_description: str, _total: int | None) -> nullcontext[progress.Advance]:
+    return nullcontext(lambda _done: None)

@@ -1,0 +1,109 @@
+"""From an attack's alerts to a tactic's figures. Attacks are the unit of every interval, not their payments."""
+
+import numpy as np
+import polars as pl
+
+from payweir.detector.drill.findings import Change, Cost, Money, Tactic, Takings
+from payweir.evaluation import Bootstrap, Estimate
+
+_Z_95 = 1.96
+_FEWEST_FOR_A_MEDIANS_INTERVAL = 6
+_SECONDS = (pl.col("time") - pl.min("time")).dt.total_microseconds() / 1e6
+_DAYS_OF_WORK = (_SECONDS.max() / 86_400).clip(1)
+
+
+def measure(
+    name: str, played: pl.DataFrame, adapted: pl.DataFrame, *, alert_rate: float, seed: int
+) -> Tactic:
+    """`played` has the payments of one tactic's attacks, and `adapted` those of the ones that changed and passed."""
+    played, adapted = _in_currencies(played), _in_currencies(adapted)
+    first_alert = _SECONDS.filter("alert").min()
+    attacks = played.group_by("event", maintain_order=True).agg(
+        payments=pl.len(), seconds=first_alert, released=(first_alert > _SECONDS).sum()
+    )
+    stopped = attacks.drop_nulls()
+    money = _by_currency(played, pl.sum("amount"), pl.col("amount").filter("alert").sum().alias("stopped"))
+    return Tactic(
+        name=name,
+        attacks=len(attacks),
+        payments=len(played),
+        attacks_stopped=share_of(len(stopped), len(attacks)),
+        stopped_by_chance=attacks.select((1 - (1 - alert_rate) ** pl.col("payments")).mean()).item(),
+        money_stopped=_money_stopped(played, seed),
+        money={currency: Money(*amounts) for currency, _, *amounts in money.iter_rows()},
+        seconds_to_alert=median_of(stopped["seconds"]),
+        payments_before_alert=median_of(stopped["released"]).value,
+        stopped_after_adapting=share_of(len(stopped) - adapted["event"].n_unique(), len(attacks)),
+        cost_of_adapting=_cost(played.join(adapted, on="event", how="semi", maintain_order="left"), adapted),
+    )
+
+
+def share_of(part: int, whole: int) -> Estimate:
+    """With Wilson's interval, which stays open where none or all were stopped.
+
+    >>> f"{share_of(100, 100):.3f}"
+    '1.000 (0.963 to 1.000)'
+    """
+    middle = (part + _Z_95**2 / 2) / (whole + _Z_95**2)
+    margin = _Z_95 * (part * (whole - part) / whole + _Z_95**2 / 4) ** 0.5 / (whole + _Z_95**2)
+    return Estimate(part / whole, middle - margin if part else 0.0, middle + margin if part < whole else 1.0)
+
+
+def median_of(values: pl.Series) -> Estimate:
+    """With the interval between two of the values, which assumes nothing of their distribution."""
+    ordered, count = np.sort(values.to_numpy()), len(values)
+    if count < _FEWEST_FOR_A_MEDIANS_INTERVAL:
+        return Estimate(float(np.median(ordered)) if count else None)
+    outside = max(0, int((count - _Z_95 * count**0.5 - 1) / 2))
+    return Estimate(float(np.median(ordered)), float(ordered[outside]), float(ordered[-1 - outside]))
+
+
+def _in_currencies(attacks: pl.DataFrame) -> pl.DataFrame:
+    currency = pl.col("currency") if "currency" in attacks.columns else pl.lit(None)
+    return attacks.with_columns(pl.col("amount").abs(), currency=currency.cast(pl.String).fill_null(""))
+
+
+def _by_currency(attacks: pl.DataFrame, *figures: pl.Expr) -> pl.DataFrame:
+    """Each `currency`, the commonest first, with its `payments` and these figures."""
+    totals = attacks.group_by("currency").agg(pl.len().alias("payments"), *figures)
+    return totals.sort("payments", "currency", descending=[True, False])
+
+
+def _money_stopped(played: pl.DataFrame, seed: int) -> Estimate:
+    amount, alert = played["amount"].to_numpy(), played["alert"].to_numpy()
+    currencies = [(played["currency"] == name).to_numpy() for name in played["currency"].unique().sort()]
+    columns = [own * values for values in (1, amount, amount * alert) for own in currencies]
+    payments, at_stake, stopped = np.hsplit(Bootstrap(played["event"], seed=seed).totals(*columns), 3)
+    shares = np.divide(stopped, at_stake, out=np.zeros_like(stopped), where=at_stake > 0)
+    return Estimate.of(np.average(shares, axis=1, weights=payments).tolist())
+
+
+def _cost(before: pl.DataFrame, after: pl.DataFrame) -> Cost | None:
+    if after.is_empty():
+        return None
+    takings = [
+        _by_currency(
+            attacks.with_columns(days=_DAYS_OF_WORK.over("event")),
+            (pl.sum("amount") / pl.n_unique("event")).alias("per_attack"),
+            (pl.sum("amount") / pl.col("days").filter(pl.col("event").is_first_distinct()).sum()).alias(
+                "per_day"
+            ),
+        )
+        for attacks in (before, after)
+    ]
+    was, now = takings
+    return Cost(
+        attacks=after["event"].n_unique(),
+        money_kept=float(np.average(now["per_attack"] / was["per_attack"], weights=was["payments"])),
+        takings={
+            first["currency"]: Takings(
+                *(Change(first[name], last[name]) for name in ("per_attack", "per_day"))
+            )
+            for first, last in zip(was.iter_rows(named=True), now.iter_rows(named=True), strict=True)
+        },
+        seconds=Change(_mean_length(before), _mean_length(after)),
+    )
+
+
+def _mean_length(attacks: pl.DataFrame) -> float:
+    return float(attacks.group_by("event").agg(_SECONDS.max()).select(pl.col("time").sort().mean()).item())
