@@ -30,13 +30,6 @@ def eventually(condition, seconds=120):
     return found
 
 
-def limit_files(pids, size):
-    """Make writes past `size` fail in these processes, as they do on a full disk."""
-    for pid in pids:
-        with suppress(ProcessLookupError):
-            resource.prlimit(pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
-
-
 class Postgres:
     def __init__(self, programs, folder):
         self.programs, self.port = programs, free_port()
@@ -66,12 +59,12 @@ class Postgres:
         self._server.send_signal(signal.SIGQUIT)
         self._server.wait()
 
-    def is_running(self):
-        return self._server.poll() is None
-
-    def pids(self):
+    def fill_disk(self):
+        """Until the next start, make its writes past a file's first page fail, as they do on a full disk."""
         pid = self._server.pid
-        return [pid, *map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())]
+        for each in (str(pid), *Path(f"/proc/{pid}/task/{pid}/children").read_text().split()):
+            limit = ["prlimit", "--fsize=8192", "--pid", each]
+            subprocess.run(limit, check=False, capture_output=True, **self._as_user)  # it may have ended
 
     def url(self, name="postgres"):
         return f"postgresql://payweir@127.0.0.1:{self.port}/{name}"

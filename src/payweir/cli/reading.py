@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 else:
     ReadOptions = dict  # what it is at run time; importing it would load Polars for `--help`
 
-__all__ = ["Files", "Output", "ReadOptions", "files_read", "with_read_options"]
+__all__ = ["Files", "Output", "ReadOptions", "files_read", "reading_option", "with_read_options"]
 
 Files = Annotated[
     list[Path],
@@ -55,10 +55,15 @@ _OPTIONS: dict[str, tuple[object, str, str]] = {
 }
 
 
+def reading_option(name: str) -> Any:
+    _, metavar, description = _OPTIONS[name]
+    return typer.Option(
+        "--" + name.replace("_", "-"), metavar=metavar, help=description, rich_help_panel="Reading"
+    )
+
+
 def _parameter(name: str) -> inspect.Parameter:
-    kind, metavar, description = _OPTIONS[name]
-    flag = "--" + name.replace("_", "-")
-    option = typer.Option(flag, metavar=metavar, help=description, rich_help_panel="Reading")
+    kind, option = _OPTIONS[name][0], reading_option(name)
     return inspect.Parameter(
         name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind, option]
     )

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from payweir.cli.journal import DEFAULT_DATABASE, Database, actor
-from payweir.cli.reading import Files, ReadOptions, with_read_options
+from payweir.cli.reading import Files, ReadOptions, reading_option, with_read_options
 from payweir.cli.score import DetectorFolder
 from payweir.cli.terminal import AsJson, counted, show_result
 from payweir.errors import InputError
@@ -39,6 +39,9 @@ def serve(
         typer.Option(metavar="DURATION", help="Erase personal fields after this long, such as 400d."),
     ] = None,
     snapshots: SnapshotFolder = None,
+    threats: Annotated[Path | None, reading_option("threats")] = None,
+    balances: Annotated[Path | None, reading_option("balances")] = None,
+    settlements: Annotated[Path | None, reading_option("settlements")] = None,
 ) -> None:
     """Decide payments over HTTP, and journal each before answering."""
     from payweir.payments import parse_duration
@@ -46,7 +49,9 @@ def serve(
     from payweir.service.service import Options
 
     retention_us = None if retention is None else parse_duration(retention)
-    options = Options(observe=observe, retention_us=retention_us, snapshots=snapshots)
+    files = {"threats": threats, "balances": balances, "settlements": settlements}
+    context = {name: file for name, file in files.items() if file is not None}
+    options = Options(observe=observe, retention_us=retention_us, snapshots=snapshots, context=context)
     serving.serve(
         folder, db, host=host, port=port, options=options, show_key=lambda key: print(key, flush=True)
     )

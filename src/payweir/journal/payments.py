@@ -18,7 +18,7 @@ PAYMENT, HISTORY, LABEL, OUTCOME = "payment", "history", "label", "outcome"
 IMPERSONAL = frozenset({
     "id", "sealed_id", "time", "amount", "currency", "original_amount", "original_currency", "status",
     "label", "label_time", "category", "channel", "country", "payer_country", "segment", "priority",
-    "sender_bank", "receiver_bank", "message_type", "completeness",
+    "sender_bank", "receiver_bank", "message_type", "message_kind", "completeness", "timed",
 })  # fmt: skip
 """The fields that outlive an erasure. Every other one is taken to be personal."""
 

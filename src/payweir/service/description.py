@@ -41,8 +41,9 @@ def openapi_document(app: Litestar) -> dict[str, Any]:
                 }
             else:
                 operation["responses"]["default"] = operation["responses"]["200"]
-            if handler.opt.get("takes"):
-                operation["requestBody"] = {"required": True, "content": content(handler.opt["takes"])}
+            if takes := handler.opt.get("takes"):
+                taken = content(takes, "text/plain") if takes is str else content(takes)
+                operation["requestBody"] = {"required": True, "content": taken}
             if handler.opt.get("gives"):
                 operation["responses"]["200"]["content"] = content(handler.opt["gives"])
     return document

@@ -1,7 +1,7 @@
 """All that the writer holds in memory, and what it does with a group of payments."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, select
@@ -14,6 +14,7 @@ from payweir.journal.keys import valid_keys
 from payweir.journal.payments import IMPERSONAL
 from payweir.journal.tables import payments as payment_table
 from payweir.payments.clock import as_datetime
+from payweir.payments.roles import CONTEXT_ROLES
 from payweir.service.parts import Part
 from payweir.service.served import DETECTOR, FEATURE, Served
 from payweir.service.snapshots import Snapshots
@@ -25,6 +26,8 @@ class Incoming(NamedTuple):
     record: dict[str, Any]
     """As `Intake` gives it."""
     actor: str
+    is_message: bool = False
+    """Its id is then a hash of its identity, a dash, and a hash of its content."""
 
 
 class Desk:
@@ -107,15 +110,18 @@ class Desk:
         self, transaction: Transaction, incoming: Sequence[Incoming]
     ) -> tuple[list[Payment | InputError], list[Payment]]:
         """Each one's payment or refusal, and those of the payments that are new."""
-        known = payments_named(transaction.connection, [record["id"] for record, _ in incoming])
+        known = payments_named(transaction.connection, [each.record["id"] for each in incoming])
         results: list[Payment | InputError] = []
         new: list[Payment] = []
         clock, version = self.clock, self.served.version
-        for record, actor in incoming:
+        for record, actor, is_message in incoming:
             try:
                 if (payment := known.get(record["id"])) is not None:
-                    _check_same(payment, record)
+                    if not is_message and payment.answer is not None:
+                        _check_same(payment, record)
                 else:
+                    if is_message and _has_other_version(transaction.connection, record["id"], known):
+                        record["altered"] = 1.0
                     if "currency" in record and not self._knows_currencies:
                         self._check_currency(transaction.connection, record["currency"])
                     if clock == self.served.history_end:
@@ -155,14 +161,21 @@ class Desk:
 
 
 def _check_same(first: Payment, record: dict[str, Any]) -> None:
+    """Context is left out, since it may have been filled in from newer files."""
     if first.record == record:
         return
-    names = IMPERSONAL if first.is_erased else record.keys() | first.record.keys()
+    names = IMPERSONAL if first.is_erased else (record.keys() | first.record.keys()) - CONTEXT_ROLES.keys()
     if differing := sorted(name for name in names if first.record.get(name) != record.get(name)):
         raise ConflictError(
             f"A payment with this id was recorded earlier, with another {differing[0]!r}. "
             "A retry must repeat it exactly, and another payment needs an id of its own."
         )
+
+
+def _has_other_version(connection: Connection, message_id: str, unrecorded: Collection[str]) -> bool:
+    identity, ids = message_id.partition("-")[0], payment_table.c.id
+    recorded = select(ids).where(ids > f"{identity}-", ids < f"{identity}.").limit(1)
+    return any(other.startswith(f"{identity}-") for other in unrecorded) or bool(connection.scalar(recorded))
 
 
 def _answerable(result: Payment | InputError) -> Payment | InputError:

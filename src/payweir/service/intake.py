@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping
+from datetime import UTC, datetime
 from hashlib import shake_256
 from typing import Any
 
@@ -10,6 +11,7 @@ from payweir.errors import InputError
 from payweir.payments import ROLES, RecordReader
 from payweir.payments.cells import CellError
 from payweir.payments.clock import as_datetime
+from payweir.payments.context import Context
 from payweir.payments.text import to_text
 
 LONGEST_KEY, LONGEST_TEXT = 256, 10_000
@@ -21,17 +23,26 @@ _SHORTEST_CARD = 13
 
 
 class Intake:
-    def __init__(self, detector: Detector) -> None:
+    def __init__(self, detector: Detector, context: Context | None = None) -> None:
         layout, needed = detector.settings.layout, detector.settings.inputs.columns
         self._reader = RecordReader(layout, needed, optional=[*ROLES, *layout.use, *layout.entities])
         self._clock, self._vault = layout.clock(), detector.vault
+        self._context = context
 
     def record(self, payment: Mapping[str, object]) -> dict[str, Any]:
         """Read a payment in the table's names, or raise an `InputError` that names the field."""
-        record = self._reader.read(payment)
+        record = self._reader.read(payment if self._context is None else self._context.complete(payment))
         if record["id"] is None:
             raise InputError("The payment needs an 'id', by which a retry is told from a second payment.")
         return self.cleaned(record)
+
+    def message_record(self, payment: Mapping[str, Any], original: str | None) -> dict[str, Any]:
+        """The same for a payment of a message. With no time of day, one for today or later is made now."""
+        now = datetime.now(UTC)
+        if not payment["timed"] and payment.get("time", now).date() >= now.date():
+            payment = {**payment, "time": now}
+        record = self.record(payment)
+        return record if original is None else record | {"message": self._vault.hide_text(original)}
 
     def cleaned(self, typed: Mapping[str, Any]) -> dict[str, Any]:
         """The same for a row that is typed already."""

@@ -6,7 +6,7 @@ import logging
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,9 +14,11 @@ from typing import Any, TypeVar
 from sqlalchemy import Connection
 
 from payweir.detector import Explanation
-from payweir.errors import ConflictError, InputError, NotFoundError
+from payweir.errors import ConflictError, InputError, NotFoundError, TooLargeError
 from payweir.journal import Draft, Journal, Payment, Transaction, payments_named
 from payweir.journal.keys import SERVICE
+from payweir.payments.context import read_context
+from payweir.payments.messages import read_body
 from payweir.service.desk import Desk, Incoming
 from payweir.service.intake import Intake
 from payweir.service.metrics import Metrics
@@ -30,7 +32,9 @@ from payweir.service.writer import Writer
 log = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
+Answer = dict[str, Any]
 MOST_IN_BATCH = 1000
+_LARGEST_KEPT_MESSAGE = 2**16
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +42,8 @@ class Options:
     observe: bool = False
     retention_us: int | None = None
     snapshots: Path | None = None
+    context: Mapping[str, Path] = field(default_factory=dict)
+    """Files of `threats`, `balances` and `settlements`."""
 
 
 class Service:
@@ -45,7 +51,8 @@ class Service:
 
     def __init__(self, served: Served, journal: Journal, options: Options) -> None:
         self.served, self.journal, self.options = served, journal, options
-        self.intake = Intake(served.detector)
+        context = read_context(served.settings.layout, **options.context) if options.context else None
+        self.intake = Intake(served.detector, context)
         self.parts: list[Part] = []
         self.writer = Writer(journal, self._open_desk, self._announce)
         self.metrics = Metrics(self.writer)
@@ -79,21 +86,42 @@ class Service:
 
     async def decide_all(
         self, payments: Sequence[Mapping[str, object]], actor: str
-    ) -> list[dict[str, Any] | InputError]:
+    ) -> list[Answer | InputError]:
         """The same for several, in order and in one commit. A refusal takes only that payment's place."""
-        records: list[dict[str, Any] | InputError] = []
-        for payment in payments:
+        return await self._decide_all(payments, lambda payment: Incoming(self.intake.record(payment), actor))
+
+    async def decide_messages(self, body: bytes, actor: str) -> tuple[list[Answer | InputError], list[Any]]:
+        """Decide the payments in MT or ISO 20022 messages. Also give the other messages, which are only read."""
+        zone = self.served.settings.layout.time_zone
+        read = await self._in_thread(self._readers, lambda: read_body(body, time_zone=zone))
+        is_kept = len(read.payments) == 1 and len(body) <= _LARGEST_KEPT_MESSAGE
+        original = body.decode(errors="replace") if is_kept else None
+
+        def incoming(payment: Mapping[str, object]) -> Incoming:
+            return Incoming(self.intake.message_record(payment, original), actor, is_message=True)
+
+        return await self._decide_all(read.payments, incoming), read.events
+
+    async def _decide_all(
+        self, payments: Sequence[Mapping[str, object]], read: Callable[[Mapping[str, object]], Incoming]
+    ) -> list[Answer | InputError]:
+        if len(payments) > MOST_IN_BATCH:
+            raise TooLargeError(
+                f"These are {len(payments):,} payments, and a request may have {MOST_IN_BATCH:,}."
+            )
+        taken: dict[int, Incoming] = {}
+        answers: dict[int, Answer | InputError] = {}
+        for place, payment in enumerate(payments):
             try:
-                records.append(self.intake.record(payment))
+                taken[place] = read(payment)
             except InputError as error:
-                records.append(error)
-        incoming = [Incoming(record, actor) for record in records if isinstance(record, dict)]
-        results = iter(await self.writer.submit(Desk.decide, incoming))
-        answers: list[dict[str, Any] | InputError] = []
-        for payment, record in zip(payments, records, strict=True):
-            result = next(results) if isinstance(record, dict) else record
-            answers.append(self._answer(payment, result, record) if isinstance(result, Payment) else result)
-        return answers
+                answers[place] = error
+        results = await self.writer.submit(Desk.decide, list(taken.values()))
+        for (place, sent), result in zip(taken.items(), results, strict=True):
+            answers[place] = (
+                self._answer(payments[place], result, sent.record) if isinstance(result, Payment) else result
+            )
+        return [answers[place] for place in range(len(payments))]
 
     async def tell(self, told: Told) -> Payment:
         """Record a label or an outcome, for a payment of the journal or of the detector's history."""

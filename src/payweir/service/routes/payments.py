@@ -7,7 +7,7 @@ from litestar import get, post
 from litestar.params import JSONBody
 from sqlalchemy import Connection
 
-from payweir.errors import InputError, TooLargeError
+from payweir.errors import InputError
 from payweir.journal import Payment
 from payweir.journal.keys import ROLES
 from payweir.payments.cells import CellError
@@ -29,7 +29,7 @@ from payweir.service.description import described
 from payweir.service.hot_route import PATH, SENDERS
 from payweir.service.news import Told
 from payweir.service.problems import problem_of
-from payweir.service.service import MOST_IN_BATCH, Service
+from payweir.service.service import Service
 
 
 @post(
@@ -49,20 +49,18 @@ async def decide_batch(service: TheService, actor: Actor, request: Request) -> d
     payments = (await request.json()).get("payments")
     if not isinstance(payments, list):
         raise InputError('A batch is written {"payments": [...]}.')
-    return await _results(service, payments, actor)
+    return {"results": _results(await service.decide_all(payments, actor))}
 
 
-async def _results(service: Service, payments: list[Any], actor: str) -> dict[str, Any]:
-    if len(payments) > MOST_IN_BATCH:
-        raise TooLargeError(
-            f"These are {len(payments):,} payments, and a request may have {MOST_IN_BATCH:,}."
-        )
-    answers = await service.decide_all(payments, actor)
-    return {
-        "results": [
-            {"problem": problem_of(each)} if isinstance(each, InputError) else each for each in answers
-        ]
-    }
+@post("/v1/messages", status_code=200, opt=open_to(*SENDERS) | described(takes=str, gives=Answers))
+async def decide_messages(service: TheService, actor: Actor, request: Request) -> dict[str, Any]:
+    """Decide the payments in SWIFT MT or ISO 20022 messages. Returns and statuses are only listed, as `events`."""
+    answers, events = await service.decide_messages(await request.body(), actor)
+    return {"results": _results(answers), "events": events}
+
+
+def _results(answers: list[dict[str, Any] | InputError]) -> list[dict[str, Any]]:
+    return [{"problem": problem_of(each)} if isinstance(each, InputError) else each for each in answers]
 
 
 @get("/v1/payments/{id:path}", opt=open_to(*ROLES) | described(gives=Standing))
@@ -129,4 +127,12 @@ def _standing(service: Service, payment: Payment) -> dict[str, Any]:
     }
 
 
-ROUTES = [decide_payment, decide_batch, look_up_payment, explain_payment, label_payment, report_outcome]
+ROUTES = [
+    decide_payment,
+    decide_batch,
+    decide_messages,
+    look_up_payment,
+    explain_payment,
+    label_payment,
+    report_outcome,
+]

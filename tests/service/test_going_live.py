@@ -1,0 +1,118 @@
+"""Backfilling, changing the detector, and replaying."""
+
+import json
+import sqlite3
+from contextlib import closing
+
+import polars as pl
+import pytest
+from services import serving
+
+import payweir
+
+
+@pytest.fixture
+def written(tmp_path):
+    def write(table, name="payments.parquet"):
+        table.write_parquet(tmp_path / name)
+        return tmp_path / name
+
+    return write
+
+
+def unlabelled(payments):
+    return payments.with_columns(label=pl.lit(None, pl.Int8), label_time=pl.lit(None, payments["time"].dtype))
+
+
+def test_after_a_backfill_scores_continue_as_in_one_file(
+    detector, folder, any_db, world, later, rows, command, written
+):
+    def backfill(table):
+        return json.loads(command("backfill", folder, written(table), "--db", any_db, "--json").out)
+
+    assert backfill(world[8500:9600]) == {"payments": 600, "in_history": 500, "in_journal": 0, "news": 0}
+    assert backfill(later[:1000]) == {"payments": 400, "in_history": 0, "in_journal": 600, "news": 0}
+    with serving(folder, any_db) as api:
+        scores = api.scores(rows[1000:1200])
+        assert api.ok(f"/v1/payments/{rows[0]['id']}")["decision"] is None
+        assert "loaded as history" in api.post("/v1/payments", rows[999]).body["detail"]
+    assert (
+        scores
+        == detector.score(pl.concat([later[:1000], unlabelled(later[1000:1200])]))["score"][1000:].to_list()
+    )
+    assert command("replay", folder, "--db", any_db).out.startswith("200 scores came out the same")
+
+
+def test_a_backfill_without_ids_counts_once_and_one_out_of_order_is_refused(
+    folder, db, later, command, written
+):
+    file = written(later[1000:1500].drop("id"))
+    assert "Loaded 500 payments" in command("backfill", folder, file, "--db", db).out
+    assert "Loaded 0 payments" in command("backfill", folder, file, "--db", db).out
+    refused = command("backfill", folder, written(later[:500]), "--db", db)
+    assert (refused.code, "in order of time" in refused.err) == (2, True)
+
+
+def test_a_backfill_brings_labels_for_history_and_for_the_journal(folder, db, past, later, command, written):
+    command("backfill", folder, written(unlabelled(later[:100])), "--db", db)
+    labels = pl.concat([past.filter(label=0)[-1], later[5]]).select("id", label_time=later["time"][150])
+    file = written(later[:200].drop("label", "label_time"))
+    loaded = command(
+        "backfill", folder, file, "--labels", written(labels, "labels.parquet"), "--db", db, "--json"
+    )
+    assert json.loads(loaded.out)["news"] == 2
+    with serving(folder, db) as api:
+        assert [api.ok(f"/v1/payments/{each}")["label"] for each in labels["id"]] == [1, 1]
+
+
+def test_a_newer_detector_counts_the_journals_payments_once(
+    folder, db, world, later, rows, command, tmp_path
+):
+    payweir.train(world[:9500], report=False).save(newer := tmp_path / "newer")
+    fraud = later[:500].filter(label=1)[0]
+    with serving(folder, db) as api:
+        api.scores(rows[:800])
+        api.ok("/v1/labels", {"id": fraud["id"].item(), "label": 1})
+    with serving(newer, db) as api:
+        scores = api.scores(rows[800:1000])
+        assert api.get(f"/v1/explanations/{rows[0]['id']}").status == 409
+    assert scores == payweir.load(newer).score(unlabelled(later[500:1000]))["score"][300:].to_list()
+    for detector, own in ((folder, 800), (newer, 200)):
+        found = json.loads(command("replay", detector, "--db", db, "--json").out)
+        assert (found["matched"], found["by_other_detectors"]) == (own, 1000 - own)
+
+
+def test_replay_checks_a_period_and_names_what_differs(folder, db, later, rows, command, tmp_path):
+    with serving(folder, db) as api:
+        api.scores(rows[:300])
+    since, until = later["time"][100], later["time"][200]
+    period = "--from", since.isoformat(), "--to", until.isoformat()
+    within = later["time"].is_between(since, until, closed="left").sum()
+    assert command("replay", folder, "--db", db, *period).out.startswith(f"{within} scores came out the same")
+    assert command("replay", folder, "--db", db, "--to", "2001-01-01").code == 2
+
+    with closing(sqlite3.connect(tmp_path / "journal.db")) as connection, connection:
+        edit = "UPDATE events SET body = json_set(body, '$.payment.amount', 1e6) WHERE body LIKE ?"
+        connection.execute(edit, [f'%"id":"{rows[250]["id"]}"%'])
+    assert command("replay", folder, "--db", db, *period).code == 0
+    outcome = command("replay", folder, "--db", db)
+    assert (outcome.code, f"differ, first: {rows[250]['id']}" in outcome.out) == (1, True)
+
+
+def test_an_erased_account_is_in_no_file_and_scores_still_replay(folder, db, rows, command, tmp_path):
+    card = "4111 1111 1111 1111"
+    with serving(folder, db) as api:
+        api.scores(
+            [row | {"payer": "Erika"} if place % 9 == 4 else row for place, row in enumerate(rows[:90])]
+        )
+        api.scores([rows[90] | {"payee": "Erika"}, rows[91] | {"payer": card}])
+        assert "of 11 payments" in command("erase", "--account", "Erika", "--db", db).out
+        assert not any(
+            b"Erika" in path.read_bytes() for path in tmp_path.glob("journal.db*") if path.is_file()
+        )
+        assert "--detector" in command("erase", "--account", card, "--db", db).err
+        assert "of 1 payment" in command("erase", "--account", card, "--detector", folder, "--db", db).out
+        api.scores(rows[92:100])
+    found = json.loads(command("replay", folder, "--db", db, "--json").out)
+    assert (found["differing"], found["matched"] + found["from_stored_features"]) == (0, 100)
+    assert found["from_stored_features"] >= 12
