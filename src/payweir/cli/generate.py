@@ -16,6 +16,7 @@ app = typer.Typer(no_args_is_help=True, help="Write seeded synthetic payments, w
 
 @app.command()
 def retail(
+    context: typer.Context,
     *,
     output: Output,
     seed: shared.Seed = 0,
@@ -50,31 +51,14 @@ def retail(
 
     if None not in (payments, accounts, activity):
         raise InputError("Give two of --payments, --accounts and --activity at most: they fix the third.")
-    options = given(
-        seed=seed,
-        payments=payments,
-        accounts=accounts,
-        days=days,
-        activity=activity,
-        start=start,
-        fraud_rate=fraud_rate,
-        ring_share=ring_share,
-        drift=drift,
-        detection_probability=detection_probability,
-        label_delay=label_delay,
-        label_jitter=label_jitter,
-        friendly_delay_factor=friendly_delay_factor,
-        noise=noise,
-        transfer_share=transfer_share,
-        merchants_per_account=merchants_per_account,
-        paper=paper,
-    )
+    options = given(context)
     settings = RetailSettings(**options) if preset is None else RetailSettings.from_preset(preset, **options)
     write_world(lambda: generate_retail(settings), output, side_tables, with_hash=with_hash, as_json=as_json)
 
 
 @app.command()
 def interbank(
+    context: typer.Context,
     *,
     output: Output,
     messages: Messages = None,
@@ -94,17 +78,7 @@ def interbank(
     """High-value payments between fifty banks, with three kinds of attack."""
     from payweir.worlds import InterbankSettings, generate_interbank
 
-    options = given(
-        seed=seed,
-        payments=payments,
-        days=days,
-        start=start,
-        fraud_rate=fraud_rate,
-        detection_probability=detection_probability,
-        label_delay=label_delay,
-        label_jitter=label_jitter,
-    )
-    settings = InterbankSettings(paper=paper, **options)
+    settings = InterbankSettings(**given(context))
     write_world(
         lambda: generate_interbank(settings),
         output,
@@ -117,6 +91,7 @@ def interbank(
 
 @app.command()
 def transfers(
+    context: typer.Context,
     *,
     output: Output,
     seed: shared.Seed = 0,
@@ -134,17 +109,7 @@ def transfers(
     """Salaries, bills, shopping and friends' transfers, with very rare fraud. Any size fits in memory."""
     from payweir.worlds import TransferSettings, generate_transfers
 
-    options = given(
-        seed=seed,
-        payments=payments,
-        days=days,
-        start=start,
-        fraud_rate=fraud_rate,
-        detection_probability=detection_probability,
-        label_delay=label_delay,
-        label_jitter=label_jitter,
-    )
-    settings = TransferSettings(**options)
+    settings = TransferSettings(**given(context))
     write_world(
         lambda: generate_transfers(settings), output, side_tables, with_hash=with_hash, as_json=as_json
     )

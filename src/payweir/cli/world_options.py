@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from payweir.worlds import World
 
 _DAY_US = 86_400_000_000
+_NOT_SETTINGS = ("output", "messages", "side_tables", "with_hash", "as_json", "preset")
 
 
 def _panel(title: str) -> Callable[[str, str], Any]:
@@ -50,16 +51,20 @@ def jitter_or(default: str) -> Any:
     return labels("DURATION", f"The most that each payment waits on top; else {default}.")
 
 
-def given(
-    *, start: str | None, label_delay: str | None, label_jitter: str | None, **others: Any
-) -> dict[str, Any]:
-    """The options that have a value, as a world's settings take them."""
-    options = others | {
-        "start": None if start is None else _date(start),
-        "label_delay_days": None if label_delay is None else _delay_range(label_delay),
-        "label_jitter_days": None if label_jitter is None else _days("--label-jitter", label_jitter),
+def given(context: typer.Context) -> dict[str, Any]:
+    """The command's options that have a value, as a world's settings take them."""
+    options = {
+        name: value
+        for name, value in context.params.items()
+        if value is not None and name not in _NOT_SETTINGS
     }
-    return {name: value for name, value in options.items() if value is not None}
+    if "start" in options:
+        options["start"] = _date(options["start"])
+    if "label_delay" in options:
+        options["label_delay_days"] = _delay_range(options.pop("label_delay"))
+    if "label_jitter" in options:
+        options["label_jitter_days"] = _days("--label-jitter", options.pop("label_jitter"))
+    return options
 
 
 def write_world(
