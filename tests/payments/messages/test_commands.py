@@ -39,6 +39,17 @@ def test_tables_and_messages_mix_in_order_and_options_name_the_tables_columns(re
     assert found.layout.columns["payer"] == ("Who",)
 
 
+def test_a_long_batch_keeps_its_values_and_order(reading):
+    count = 20_500
+    payments = reading(
+        "".join(mt103(amount=f"EUR{n},", reference=n, uetr=None) for n in range(count))
+    ).payments
+    assert payments["amount"].to_list() == list(range(count))
+    assert payments[-1].equals(
+        reading(mt103(amount=f"EUR{count - 1},", reference=count - 1, uetr=None)).payments
+    )
+
+
 def test_a_table_that_quotes_a_message_is_a_table(one):
     assert one(f'time,amount,raw\n2026-03-12,5,"{mt103()}"\n')["amount"] == 5
 

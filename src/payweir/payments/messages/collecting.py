@@ -1,5 +1,6 @@
 """All the message files of one run, read together, so that copies are found across files."""
 
+import io
 import logging
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -22,7 +23,7 @@ log = logging.getLogger(__name__)
 Skip = Callable[[str, str, str], None]
 
 _PLACE = pl.Schema(dict.fromkeys(["file", "message", "line", "transaction"], pl.UInt32()))
-_BATCH = 10_000
+_BATCH = 20_000
 _LONGEST_QUOTE = 10_000
 UNDATED = (
     "it has no date, so it cannot be placed among the other payments. "
@@ -54,27 +55,33 @@ class Messages:
 
 
 class _Batches:
-    """Rows leave Python's objects for columns as they come, so memory grows only with the table."""
+    """Rows wait compressed, and then become one column at a time, so that no table is ever held twice."""
 
     def __init__(self, schema: pl.Schema) -> None:
         self._schema = schema
         self._rows: list[Row] = []
-        self._frames: list[pl.DataFrame] = []
+        self._packed: list[bytes] = []
 
     def add(self, row: Row) -> None:
-        self._rows.append(row)
         if len(self._rows) == _BATCH:
-            self._flush()
+            self._pack()
+        self._rows.append(row)
 
     def frame(self) -> pl.DataFrame:
-        self._flush()
-        return pl.concat(self._frames, rechunk=False) if self._frames else self._schema.to_frame()
+        if not self._packed:
+            return self._latest() if self._rows else self._schema.to_frame()
+        self._pack()
+        packed, self._packed = pl.scan_parquet(self._packed), []
+        return pl.DataFrame([packed.select(name).collect().to_series().rechunk() for name in self._schema])
 
-    def _flush(self) -> None:
-        if self._rows:
-            columns = zip(self._schema.items(), zip(*self._rows, strict=True), strict=True)
-            self._frames.append(pl.DataFrame([pl.Series(name, x, dtype) for (name, dtype), x in columns]))
-            self._rows = []
+    def _latest(self) -> pl.DataFrame:
+        columns = zip(self._schema.items(), zip(*self._rows, strict=True), strict=True)
+        return pl.DataFrame([pl.Series(name, values, dtype) for (name, dtype), values in columns])
+
+    def _pack(self) -> None:
+        self._latest().write_parquet(packed := io.BytesIO(), compression="lz4", statistics=False)
+        self._packed.append(packed.getvalue())
+        self._rows = []
 
 
 class _Notes:
@@ -129,8 +136,9 @@ def read_messages(
                 reason = content.problem[0].upper() + content.problem[1:]
                 skip(place.within(file.name), reason, mask_cards(content.text)[:_LONGEST_QUOTE])
     kept, sightings = without_copies(payments.frame())
-    if notes.sentences() and kept.is_empty() and events.frame().is_empty():
+    found = events.frame()
+    if notes.sentences() and kept.is_empty() and found.is_empty():
         raise refusal(f"{notes.sentences()[0]} The messages hold no payment and no event.")
     for sentence in notes.sentences():
         log.warning(sentence)
-    return Messages(kept.select(*COLUMNS, "altered"), kept.select(*_PLACE), sightings, events.frame())
+    return Messages(kept.select(*COLUMNS, "altered"), kept.select(*_PLACE), sightings, found)

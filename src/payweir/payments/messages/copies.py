@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import polars as pl
 
+from payweir.payments.cells import evaluate
+
 log = logging.getLogger(__name__)
 
 
@@ -104,18 +106,19 @@ def without_copies(rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
 
 def _suspects(rows: pl.DataFrame) -> pl.DataFrame:
     """Most payments share nothing with any other, and need no closer look."""
-    cover, customer = pl.col("message_kind") == "cover", pl.col("message_kind") == "customer"
-    link = pl.when(cover).then("related_reference").when(customer).then("reference").hash()
-    uetr = pl.col("uetr").hash()
-    suspect = (
-        pl.col("id").str.head(16).hash().is_duplicated()
-        | (pl.col("by_reference").is_duplicated() & pl.col("by_reference").is_not_null())
-        | (_in_both(uetr, cover, customer) & pl.col("uetr").is_not_null())
-        | (_in_both(link, cover, customer) & (cover | customer))
+    suspect = _repeated(evaluate(rows["id"], pl.first().str.head(16).hash())) | _repeated(
+        rows["by_reference"]
     )
+    covers, customers = (rows["message_kind"] == kind for kind in ("cover", "customer"))
+    if covers.any():
+        for in_cover, in_customer in (("uetr", "uetr"), ("related_reference", "reference")):
+            suspect |= covers & rows[in_cover].is_in(rows[in_customer].filter(customers).implode())
+            suspect |= customers & rows[in_customer].is_in(rows[in_cover].filter(covers).implode())
     suspects = rows.with_row_index("row").select("time", *_Sighting._fields).filter(suspect)
     return suspects.sort("time", nulls_last=True, maintain_order=True).drop("time")
 
 
-def _in_both(key: pl.Expr, these: pl.Expr, those: pl.Expr) -> pl.Expr:
-    return key.is_in(key.filter(these).implode()) & key.is_in(key.filter(those).implode())
+def _repeated(keys: pl.Series) -> pl.Series:
+    """Sorting takes a fraction of the memory that grouping does."""
+    ordered = keys.drop_nulls().sort()
+    return keys.is_in(ordered.filter(ordered == ordered.shift()).implode())

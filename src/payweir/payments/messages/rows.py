@@ -108,7 +108,8 @@ class Rows:
             # Senders use a reference again on later days, and each customer chooses its own.
             day = transfer.value_date or (transfer.moment.us or 0) // 86_400_000_000
             chooser = _plain(payer) if transfer.kind == "request" else ""
-            by_reference = self._placed(f"{route} {day} {chooser}\n{reference}")
+            by_reference = f"{route} {day} {chooser}\n{reference}"
+            by_reference = f"1 {by_reference}" if transfer.uetr else self._placed(by_reference)
         identity = self._placed(f"{route} {transfer.uetr}") if transfer.uetr else by_reference
         identity = identity or self._placed(f"{route} {transfer.moment.us} {terms}")
         return identity, None if by_reference is None else hash(by_reference)

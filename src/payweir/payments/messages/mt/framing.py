@@ -61,9 +61,11 @@ def frames(texts: Iterable[str]) -> Iterator[tuple[Place, Frame | Fault]]:
 
 def _parts(texts: Iterable[str]) -> Iterator[tuple[int, Frame | Fault | _Acknowledgement]]:
     pieces = iter(texts)
-    text, line, following = "", 1, next(pieces, None)
+    text, line, following, enough = "", 1, next(pieces, None), 0
     while following is not None:
         text, following = text + following, next(pieces, None)
+        if following is not None and len(text) < enough:
+            continue
         counted = done = 0
         start = _START.search(text)
         while start:
@@ -79,6 +81,7 @@ def _parts(texts: Iterable[str]) -> Iterator[tuple[int, Frame | Fault | _Acknowl
             yield line, part
         line += text.count("\n", counted, done)
         text = text[done:]
+        enough = min(2 * len(text), MOST_BYTES + 1)  # so that a long message is not searched again and again
         if len(text) > MOST_BYTES:
             yield line, Fault(f"the message {TOO_LARGE} The rest of the file is not read.", text[:1000])
             return
