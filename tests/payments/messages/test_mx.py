@@ -161,11 +161,12 @@ def test_a_batched_entry_is_counted_on_one_level(reading):
         (tag("Batch", pacs008() + tag("Item", f"<![CDATA[{pacs008()}]]>")), "as text"),
         (tag("Batch", pacs008() + tag("DataPDU/Body", "OjIwOkE=")), "as text"),
         (pacs008() + mt103(), "as text"),
+        (pacs008().replace("INVOICE", "x" * 11_000_000), "longer than 10 MB"),
         ("<a>" * 300 + pacs008() + "</a>" * 300, "nested more than 255 deep"),
         (document("camt.029.001.09", "RsltnOfInvstgtn", ""), "camt.029 is not a type"),
         (tag("Document/CstmrDrctDbtInitn/GrpHdr", "x"), "CstmrDrctDbtInitn is not a type"),
     ],
-    ids=range(24),
+    ids=range(25),
 )
 def test_a_faulty_message_is_refused_with_its_place(reading, text, message):
     with pytest.raises(InputError, match=rf"0\.msg, message .*{message}"):

@@ -126,6 +126,8 @@ class Document:
             problem = "it has a DOCTYPE, which no ISO 20022 message needs and which is never read. Remove it."
         elif "Excessive depth" in detail:
             problem = "its elements are nested more than 255 deep, which is the limit."
+        elif "XML_PARSE_HUGE" in detail:
+            problem = "a text or a tag in it is longer than 10 MB, which is the limit."
         elif error.code == etree.ErrorTypes.ERR_INVALID_ENCODING:
             problem = "its bytes are not in the encoding that it declares. Correct the declaration."
         elif "payweir" in detail or self._chunk is _CLOSE or self._ends_in_a_tag():
