@@ -2,7 +2,7 @@
 
 import dataclasses
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -20,6 +20,10 @@ SnapshotFolder = Annotated[
         help="Where to keep the state that makes a restart quick; else beside an SQLite file, or in ~/.cache.",
     ),
 ]
+
+
+def _kafka(metavar: str, description: str, **checks: Any) -> Any:
+    return typer.Option(metavar=metavar, help=description, rich_help_panel="Kafka", **checks)
 
 
 def serve(
@@ -42,16 +46,36 @@ def serve(
     threats: Annotated[Path | None, reading_option("threats")] = None,
     balances: Annotated[Path | None, reading_option("balances")] = None,
     settlements: Annotated[Path | None, reading_option("settlements")] = None,
+    kafka: Annotated[
+        str | None, _kafka("HOST:PORT", "Also decide a topic's payments. Commas part brokers.")
+    ] = None,
+    kafka_payments: Annotated[str, _kafka("TOPIC", "Where payments come from.")] = "payments",
+    kafka_decisions: Annotated[str, _kafka("TOPIC", "Where their decisions go.")] = "payweir.decisions",
+    kafka_dead_letters: Annotated[
+        str, _kafka("TOPIC", "Where refused messages go.")
+    ] = "payweir.dead-letters",
+    kafka_config: Annotated[
+        Path | None,
+        _kafka("FILE", "librdkafka properties, as for TLS and SASL.", exists=True, dir_okay=False),
+    ] = None,
 ) -> None:
     """Decide payments over HTTP, and journal each before answering."""
     from payweir.payments import parse_duration
     from payweir.service import serving
     from payweir.service.service import Options
+    from payweir.service.topics import Topics, read_properties
 
+    topics = None
+    if kafka is not None:
+        properties = {} if kafka_config is None else read_properties(kafka_config)
+        topics = Topics(kafka, kafka_payments, kafka_decisions, kafka_dead_letters, properties)
+        topics.check()
     retention_us = None if retention is None else parse_duration(retention)
     files = {"threats": threats, "balances": balances, "settlements": settlements}
     context = {name: file for name, file in files.items() if file is not None}
-    options = Options(observe=observe, retention_us=retention_us, snapshots=snapshots, context=context)
+    options = Options(
+        observe=observe, retention_us=retention_us, snapshots=snapshots, context=context, kafka=topics
+    )
     serving.serve(
         folder, db, host=host, port=port, options=options, show_key=lambda key: print(key, flush=True)
     )
@@ -109,6 +133,9 @@ def replay(
         f"{counted(found.matched, 'score')} came out the same, from the same features."
         + f" {found.from_stored_features:,} more follow from their stored features, which look back on erased payments."
         * bool(found.from_stored_features)
+        + f" {counted(found.same_decisions, 'decision')} came out the same, under the policy of their day."
+        + f" {found.decisions_after_erasure:,} more cannot be checked, for erased fields."
+        * bool(found.decisions_after_erasure)
         + f" {found.differing:,} differ, first: {', '.join(found.first_differing)}." * bool(found.differing)
         + f" Other detectors decided {found.by_other_detectors:,} more." * bool(found.by_other_detectors)
     )

@@ -3,7 +3,7 @@
 import re
 import secrets
 import struct
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from hashlib import sha256
 from typing import Any, NamedTuple
 
@@ -138,3 +138,9 @@ def events_of(connection: Connection, *kinds: str, after: int = 0) -> list[Event
     """The events of some kinds other than `payment`, in order."""
     wanted = events.select().where(text(NOT_A_PAYMENT), events.c.kind.in_(kinds), events.c.seq > after)
     return sorted(map(Event._make, connection.execute(wanted)))
+
+
+def events_about(connection: Connection, seqs: Sequence[int], *kinds: str) -> list[Event]:
+    """The events of some kinds that concern these payments, in order."""
+    found = map(Event._make, connection.execute(events.select().where(events.c.about.in_(seqs))))
+    return sorted(event for event in found if event.kind in kinds)

@@ -5,6 +5,7 @@ Times are microseconds since 1970, in UTC.
 
 from sqlalchemy import (
     BigInteger,
+    Boolean,
     Column,
     Double,
     Index,
@@ -70,3 +71,69 @@ payments = Table(
     *(index_where(f"payments_by_{key}", f"{key} IS NOT NULL", key) for key in ("payer", "payee", "device")),
 )
 """Each payment as it stands now, for looking up. It follows from the chain, and the audit compares the two."""
+
+IS_OPEN, IS_PENDING = "closed_at IS NULL", "verdict IS NULL AND NOT overdue"
+
+cases = Table(
+    "cases",
+    metadata,
+    Column("id", Seq, primary_key=True, autoincrement=False),
+    Column("payer", Name),
+    Column("state", Name, nullable=False),
+    Column("opened_at", BigInteger, nullable=False),
+    Column("closed_at", BigInteger),
+    Column("deadline", BigInteger, nullable=False),
+    Column("alerts", Integer, nullable=False),
+    Column("currency", Name),
+    Column("expected_loss", Double, nullable=False),
+    index_where("open_cases_by_payer", IS_OPEN, "payer"),
+    index_where("open_cases_by_deadline", IS_OPEN, "deadline"),
+)
+"""A row for each `controls.cases.Case`."""
+
+alerts = Table(
+    "alerts",
+    metadata,
+    Column("seq", Seq, primary_key=True, autoincrement=False),
+    Column("case_id", BigInteger),
+    Column("payment", Name, nullable=False),
+    Column("standing", Name, nullable=False),
+    Column("score", Double, nullable=False),
+    Column("amount", Double, nullable=False),
+    Column("currency", Name),
+    Column("priority", Text),
+    Column("raised_at", BigInteger, nullable=False),
+    Column("deadline", BigInteger, nullable=False),
+    Column("overdue", Boolean, nullable=False),
+    Column("verdict", Name),
+    Column("reasons", Text),
+    Index("alerts_by_case", "case_id"),
+    index_where("pending_alerts_by_deadline", IS_PENDING, "deadline"),
+)
+"""A row for each `controls.cases.Alert`, and then its score's reasons, as a JSON list."""
+
+webhooks = Table(
+    "webhooks",
+    metadata,
+    Column("name", Name, primary_key=True),
+    Column("url", Text, nullable=False),
+    Column("secret", Text, nullable=False),
+    Column("topics", Text, nullable=False),
+)
+"""Outside the chain, which auditors read, because the secrets have to be kept as they are."""
+
+outbox = Table(
+    "outbox",
+    metadata,
+    Column("id", Name, primary_key=True),
+    Column("target", Name, nullable=False),
+    Column("topic", Name, nullable=False),
+    Column("made_at", BigInteger, nullable=False),
+    Column("payment", BigInteger),
+    Column("data", Text, nullable=False),
+    Column("due", BigInteger),
+    Column("attempts", Integer, nullable=False),
+    Column("error", Text),
+    Index("outbox_by_due", "target", "due", "id"),
+)
+"""Messages until they are delivered."""

@@ -40,8 +40,8 @@ class Batch(Struct):
     payments: list[PaymentFields]
 
 
-class Answer(Struct):
-    """A decision. Rules, lists and cases add fields of their own."""
+class Answer(Struct, kw_only=True):
+    """A decision."""
 
     id: Id
     score: Annotated[float, Meta(description="The probability of fraud.")]
@@ -50,6 +50,15 @@ class Answer(Struct):
     evidence: Annotated[float | None, Meta(description="If lower, the score that real labels bear out.")] = (
         None
     )
+    policy: Annotated[int, Meta(description="The version of the policy that decided it.")]
+    hold_means: Annotated[
+        Literal["wait", "challenge", "release"] | None, Meta(description="With a hold, what to do meanwhile.")
+    ] = None
+    fired: Annotated[list[str], Meta(description="The lists and rules that matched.")] = []
+    shadow: Annotated[list[str], Meta(description="Those that matched in shadow, and changed nothing.")] = []
+    skipped: Annotated[
+        dict[str, list[str]], Meta(description="Rules without a value, and the fields that they lacked.")
+    ] = {}
     observed: Annotated[
         str | None, Meta(description="With --observe, what the decision would have been.")
     ] = None

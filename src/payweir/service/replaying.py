@@ -9,7 +9,9 @@ from payweir import progress
 from payweir.errors import InputError
 from payweir.features import Block
 from payweir.journal import Payment, events_of
+from payweir.journal.erasure import Erasures
 from payweir.journal.tables import payments as payment_table
+from payweir.service.controls.rerunning import rulings_again
 from payweir.service.served import DETECTOR, Served, matrix_of
 from payweir.service.tracks import Track
 
@@ -26,6 +28,10 @@ class Replay:
     differing: int = 0
     first_differing: list[str] = field(default_factory=list)
     by_other_detectors: int = 0
+    same_decisions: int = 0
+    """The policy of its day gave the same ruling from the stored score."""
+    decisions_after_erasure: int = 0
+    """It gave another, but rules and lists may have read what was erased since."""
 
 
 def replay(served: Served, connection: Connection, *, since: int, until: int) -> Replay:
@@ -54,7 +60,25 @@ def replay(served: Served, connection: Connection, *, since: int, until: int) ->
     )
     checked = result.matched + result.from_stored_features + result.differing
     result.by_other_detectors = connection.execute(decided).scalar_one() - checked
+    first = connection.scalar(select(func.min(payment_table.c.seq)).where(*in_period)) or 1
+    _compare_rulings(served, connection, range(first, last + 1), range(since, until), result)
     return result
+
+
+def _compare_rulings(
+    served: Served, connection: Connection, seqs: range, period: range, result: Replay
+) -> None:
+    erasures = Erasures.of(connection)
+    for payment, is_same in rulings_again(served, connection, after=seqs.start - 1, through=seqs.stop - 1):
+        if payment.detector != served.version or payment.record["time"] not in period:
+            continue
+        if is_same:
+            result.same_decisions += 1
+        elif erasures.through or erasures.listed:
+            result.decisions_after_erasure += 1
+        elif payment.record["id"] not in result.first_differing:
+            result.differing += 1
+            result.first_differing = [*result.first_differing, payment.record["id"]][:_NAMED]
 
 
 def _compare(

@@ -27,12 +27,14 @@ from payweir.service.parts import Part
 from payweir.service.served import Served
 from payweir.service.snapshots import Snapshots
 from payweir.service.starting import put_in_service, snapshot_folder
+from payweir.service.topics import Topics
 from payweir.service.writer import Writer
 
 log = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
 Answer = dict[str, Any]
+SomePart = TypeVar("SomePart", bound=Part)
 MOST_IN_BATCH = 1000
 _LARGEST_KEPT_MESSAGE = 2**16
 
@@ -44,6 +46,7 @@ class Options:
     snapshots: Path | None = None
     context: Mapping[str, Path] = field(default_factory=dict)
     """Files of `threats`, `balances` and `settlements`."""
+    kafka: Topics | None = None
 
 
 class Service:
@@ -58,6 +61,9 @@ class Service:
         self.metrics = Metrics(self.writer)
         # Few threads, since each takes its share of the interpreter from the decisions.
         self._readers, self._explainer = ThreadPoolExecutor(4, "reader"), ThreadPoolExecutor(1, "explainer")
+
+    def part(self, kind: type[SomePart]) -> SomePart:
+        return next(part for part in self.parts if isinstance(part, kind))
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[asyncio.Future[Any]]:

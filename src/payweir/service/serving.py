@@ -13,6 +13,10 @@ import uvloop
 from payweir.journal import Journal, events_of
 from payweir.journal.keys import ADDED, SERVICE, add_key
 from payweir.service.app import application
+from payweir.service.controls.casework import Casework
+from payweir.service.controls.courier import Courier
+from payweir.service.controls.governor import Governor
+from payweir.service.controls.reasons import Reasons
 from payweir.service.hot_route import HotRoute
 from payweir.service.logs import structured_logs
 from payweir.service.parts import Part
@@ -22,7 +26,7 @@ from payweir.service.service import Options, Service
 
 log = logging.getLogger(__name__)
 
-PARTS: list[Callable[[Service], Part]] = [Retention]
+PARTS: list[Callable[[Service], Part]] = [Retention, Governor, Courier, Casework, Reasons]
 
 _SWITCH_S = 0.0005  # the longest that a busy thread keeps the interpreter from the writer or the event loop
 _LAST_ANSWERS_S = 10
@@ -63,7 +67,12 @@ class Server:
     """A service with all its parts, behind HTTP."""
 
     def __init__(self, service: Service) -> None:
-        service.parts += [part(service) for part in PARTS]
+        for part in PARTS:  # one at a time, since a part may ask for those before it
+            service.parts.append(part(service))
+        if service.options.kafka is not None:
+            from payweir.service.streams import Stream  # it needs an extra
+
+            service.parts.append(Stream(service, service.options.kafka))
         config = uvicorn.Config(
             HotRoute(service, application(service)),
             interface="asgi3",

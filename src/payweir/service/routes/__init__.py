@@ -2,6 +2,13 @@
 
 from litestar.handlers import HTTPRouteHandler
 
-from payweir.service.routes import operations, payments
+from payweir.service.routes import cases, lists, operations, payments, policy, webhooks
 
-ROUTES: list[HTTPRouteHandler] = [*payments.ROUTES, *operations.ROUTES]
+ROUTES: list[HTTPRouteHandler] = [
+    *payments.ROUTES,
+    *cases.ROUTES,
+    *policy.ROUTES,
+    *lists.ROUTES,
+    *webhooks.ROUTES,
+    *operations.ROUTES,
+]

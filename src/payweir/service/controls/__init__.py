@@ -1,0 +1,1 @@
+"""The controls in service: the policy in force, cases, and webhooks."""

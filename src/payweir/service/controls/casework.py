@@ -1,0 +1,191 @@
+"""Cases in service: each step of `controls.cases` is stored, chained and told in one transaction."""
+
+import logging
+from collections.abc import Coroutine, Iterable, Sequence
+from functools import partial
+from typing import Any
+
+from prometheus_client import Counter
+from sqlalchemy import Connection
+
+from payweir.controls.cases import Alert, Case, Notice, Verdict, fall_back
+from payweir.errors import ConflictError
+from payweir.journal import Draft, Payment, Transaction, cases, events_about, payments_at
+from payweir.journal.keys import SERVICE
+from payweir.payments.clock import as_datetime
+from payweir.service.controls.courier import Courier
+from payweir.service.controls.governor import Governor
+from payweir.service.controls.pacing import now_us, repeat
+from payweir.service.desk import Desk
+from payweir.service.news import Told, record_news
+from payweir.service.parts import Part
+from payweir.service.service import Service
+
+log = logging.getLogger(__name__)
+
+VERDICT, CHALLENGE, OVERDUE, FALLBACK = "alert.verdict", "alert.challenge", "alert.overdue", "fallback"
+STEPS = (VERDICT, CHALLENGE, OVERDUE, FALLBACK)
+"""Kinds of event, each about one payment."""
+
+_OVERDUE_AT_ONCE = 50
+Notices = list[tuple[Case | None, Notice]]
+
+
+class Casework(Part):
+    """`settle`, `end_challenge` and `fall_back` are for `Service.command`."""
+
+    def __init__(self, service: Service) -> None:
+        self._service, self._governor, self._courier = service, service.part(Governor), service.part(Courier)
+        self._escalations = Counter(
+            "payweir_escalations", "Cases that missed their deadline.", registry=service.metrics.registry
+        )
+
+    def decided(self, transaction: Transaction, payments: Sequence[Payment]) -> None:
+        stopped = [payment for payment in payments if (payment.answer or {})["decision"] != "release"]
+        if not stopped:
+            return
+        payers = {payment.record["payer"] for payment in stopped if "payer" in payment.record}
+        joined = cases.open_cases_of(transaction.connection, payers)
+        by_payer, opened, raised = dict(joined), [], []
+        notices: Notices = []
+        for payment in stopped:
+            alert, payer = self._alert(payment, transaction), payment.record.get("payer")
+            if payer is None or payer not in by_payer:
+                by_payer[payer] = Case.opened_for(alert, payer)
+                opened.append(by_payer[payer])
+            notices += [(by_payer[payer], notice) for notice in by_payer[payer].join(alert)]
+            raised.append(alert)
+        cases.insert(transaction.connection, opened, raised)
+        cases.update(transaction.connection, joined.values())
+        self._courier.send(transaction, notices)
+
+    def standing(self, connection: Connection, payment: Payment) -> dict[str, Any]:
+        fallback = _fallback_of(connection, payment)
+        facts: dict[str, Any] = {} if fallback is None else {"fallback": fallback}
+        if (alert := cases.alert_on(connection, payment.seq)) is None:
+            if payment.answer is None:
+                return facts
+            return facts | {"standing": "rejected" if fallback == "block" else "released"}
+        review = {"case": alert.case_id, "deadline": as_datetime(alert.deadline), "verdict": alert.verdict}
+        return facts | review | {"standing": alert.standing, "priority": alert.priority}
+
+    def tasks(self) -> Iterable[Coroutine[Any, Any, None]]:
+        return (repeat(self._watch_deadlines, rest_s=0.25),)
+
+    def settle(
+        self,
+        number: int,
+        ids: Sequence[str],
+        verdict: Verdict,
+        note: str,
+        actor: str,
+        desk: Desk,
+        step: Transaction,
+    ) -> None:
+        """Give a verdict on some of a case's payments. It becomes their label, but never overrules a report."""
+        case, chosen = cases.case_numbered(step.connection, number), set(ids)
+        undecided = cases.undecided_in(step.connection, case)
+        notices = case.settle(undecided, chosen, verdict, now=step.now)
+        settled = [alert for alert in undecided if alert.payment in chosen]
+        drafts = [_draft(VERDICT, actor, alert, note, verdict=verdict) for alert in settled]
+        self._store(desk, step, [case], settled, drafts, [(case, notice) for notice in notices])
+        payments = payments_at(step.connection, [alert.seq for alert in settled]).values()
+        label = int(verdict == "fraud")
+        record_news(
+            desk, step, [Told(each.record["id"], actor, label) for each in payments if each.label != 1]
+        )
+
+    def end_challenge(
+        self, payment: Payment, passed: bool, actor: str, desk: Desk, step: Transaction
+    ) -> None:
+        """Saying the same again changes nothing, so that a sender may retry."""
+        connection = step.connection
+        if any(
+            event.facts()["passed"] == passed for event in events_about(connection, [payment.seq], CHALLENGE)
+        ):
+            return
+        if (alert := cases.alert_on(connection, payment.seq)) is None or alert.case_id is None:
+            raise ConflictError("This payment was not held, so it awaits no challenge.")
+        case = cases.case_numbered(connection, alert.case_id)
+        undecided = cases.undecided_in(connection, case)
+        notices = case.end_challenge(undecided, alert.payment, passed=passed, now=step.now)
+        [alert] = [each for each in undecided if each.seq == payment.seq]
+        drafts = [_draft(CHALLENGE, actor, alert, passed=passed)]
+        self._store(desk, step, [case], [alert], drafts, [(case, notice) for notice in notices])
+
+    def fall_back(self, payment: Payment, decision: str, actor: str, desk: Desk, step: Transaction) -> None:
+        """Record what a sender decided by itself. Saying the same again changes nothing."""
+        if payment.answer is None:
+            raise ConflictError("This payment was loaded as history, so no decision was awaited.")
+        if (earlier := _fallback_of(step.connection, payment)) is not None:
+            if earlier != decision:
+                raise ConflictError(f"This payment's fallback was reported earlier, as {earlier}.")
+            return
+        if (alert := cases.alert_on(step.connection, payment.seq)) is None:
+            alert = self._alert(payment, step)  # it is in no case, and is not stored
+            alert.standing = "released"
+        notices: Notices = [(None, notice) for notice in fall_back(alert, decision)]
+        self._store(desk, step, [], [alert], [_draft(FALLBACK, actor, alert, decision=decision)], notices)
+
+    async def _watch_deadlines(self) -> bool:
+        if not await self._service.read(partial(cases.newly_overdue, now=now_us(), limit=1)):
+            return False
+        if escalated := await self._service.command(self._escalate):
+            self._escalations.inc(len(escalated))
+            log.warning("Cases missed their deadline.", extra={"facts": {"cases": escalated}})
+        return True
+
+    def _escalate(self, desk: Desk, step: Transaction) -> list[int]:
+        overdue = cases.newly_overdue(step.connection, step.now, limit=_OVERDUE_AT_ONCE)
+        numbers, policy = {alert.case_id or 0 for alert in overdue}, self._governor.in_force.version.document
+        late = {number: cases.case_numbered(step.connection, number) for number in numbers}
+        newly = sorted(case.id for case in late.values() if case.state == "open")
+        notices: Notices = []
+        for alert in overdue:
+            case = late[alert.case_id or 0]
+            notices += [(case, notice) for notice in case.miss_deadline(alert, policy)]
+        drafts = [_draft(OVERDUE, SERVICE, alert) for alert in overdue]
+        self._store(desk, step, list(late.values()), overdue, drafts, notices)
+        return newly
+
+    def _alert(self, payment: Payment, step: Transaction) -> Alert:
+        answer, within = payment.answer or {}, self._governor.in_force.controls.review_within_us
+        return Alert.of(
+            payment.seq,
+            payment.record,
+            answer["score"],
+            answer.get("hold_means"),
+            now=step.now,
+            within=within,
+        )
+
+    def _store(
+        self,
+        desk: Desk,
+        step: Transaction,
+        changed: list[Case],
+        moved: list[Alert],
+        drafts: list[Draft],
+        notices: Notices,
+    ) -> None:
+        """A rejected payment also becomes `blocked`, so that it stops being part of its payer's habits."""
+        cases.update(step.connection, changed, moved)
+        step.append_all(drafts)
+        self._courier.send(step, notices)
+        rejected = [
+            (alert, draft) for alert, draft in zip(moved, drafts, strict=True) if alert.standing == "rejected"
+        ]
+        record_news(
+            desk, step, [Told(alert.payment, draft.actor, status="blocked") for alert, draft in rejected]
+        )
+
+
+def _draft(kind: str, actor: str, alert: Alert, note: str = "", **facts: object) -> Draft:
+    body = facts | {"case": alert.case_id, "standing": alert.standing}
+    return Draft(kind, actor, body, alert.seq, {"note": note} if note else None)
+
+
+def _fallback_of(connection: Connection, payment: Payment) -> str | None:
+    return next(
+        (event.facts()["decision"] for event in events_about(connection, [payment.seq], FALLBACK)), None
+    )

@@ -1,0 +1,191 @@
+"""The policy in force: it rules on each payment, and gives way to the next without a pause."""
+
+import asyncio
+import logging
+from collections.abc import Coroutine, Iterable, Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import msgspec
+from prometheus_client import Counter
+from sqlalchemy import Connection
+
+from payweir.controls import Controls, PolicyDocument, Ruling
+from payweir.errors import ConflictError, UnavailableError
+from payweir.features import Block, Plan
+from payweir.journal import Draft, Payment, Transaction, events_of, holds
+from payweir.journal.keys import SERVICE
+from payweir.journal.policies import ADOPTED, LIST_CHANGED, PROPOSED, Lists, Version, policy_versions
+from payweir.service.controls.pacing import journal_end, paced, repeat
+from payweir.service.controls.rule_tracks import controls_for, start_track, values_in, view_for
+from payweir.service.desk import Desk
+from payweir.service.parts import Part
+from payweir.service.service import Service
+from payweir.service.snapshots import MOST_UNSAVED
+from payweir.service.tracks import Track, stamp_of
+
+log = logging.getLogger(__name__)
+
+SLICE = 250
+"""Events that are read again in one go, which takes a few milliseconds."""
+_TRACK = "rules:"
+
+
+class Ready(NamedTuple):
+    """A version, compiled."""
+
+    version: Version
+    controls: Controls
+    plans: dict[str, Plan]
+    """By the names of their tracks."""
+
+
+class Governor(Part):
+    """Other threads may read `in_force`, `latest` and `lists`."""
+
+    in_force: Ready
+    latest: Ready
+    """The same, unless a newer version is waiting for its rules' history."""
+    lists: Lists
+
+    def __init__(self, service: Service) -> None:
+        self._service, self._served = service, service.served
+        self.failed: int | None = None
+        """The version that could not be prepared."""
+        self.trying = asyncio.Lock()
+        """Held by the one backtest that may run."""
+        self._outcomes = Counter(
+            "payweir_rulings",
+            "Payments on which a rule or list fired, fired in shadow, or was skipped.",
+            ["name", "outcome"],
+            registry=service.metrics.registry,
+        )
+
+    def open(self, desk: Desk, connection: Connection) -> None:
+        lists = Lists()
+        lists.take(events_of(connection, LIST_CHANGED))
+        self.lists = lists
+        self._load_policy(desk, connection)
+
+    def follow(self, desk: Desk, connection: Connection) -> None:
+        self.lists.take(events_of(connection, LIST_CHANGED, after=desk.head.seq))
+        if events_of(connection, PROPOSED, ADOPTED, after=desk.head.seq):
+            self._load_policy(desk, connection)
+
+    def decide(
+        self, transaction: Transaction, payments: Sequence[Payment], features: Mapping[str, Block]
+    ) -> None:
+        version, controls, plans = self.in_force
+        rows = values_in([features[name] for name in plans], len(payments))
+        for payment, values in zip(payments, rows, strict=True):
+            answer = payment.answer or {}
+            ruling = controls.rule(payment.as_counted(), answer["decision"], values, self.lists)
+            answer.update(msgspec.to_builtins(ruling), policy=version.number)
+            if ruling.fired or ruling.shadow or ruling.skipped:
+                self._count(ruling)
+
+    def tasks(self) -> Iterable[Coroutine[Any, Any, None]]:
+        return (repeat(self._adopt_latest, rest_s=0.05),)
+
+    async def compile(self, document: PolicyDocument) -> Ready:
+        """Check a document, and hide its card numbers. It has no number yet."""
+        hidden = document.without_cards(self._served.detector.vault.hide_text)
+        version = Version(number=-1, document=hidden, columns=self._served.settings.inputs.columns)
+        return await asyncio.to_thread(self._ready, version)
+
+    async def propose(self, document: PolicyDocument, *, replaces: int | None, actor: str) -> Version:
+        """Record a new version. It comes into force by itself, unless a newer one overtakes it."""
+        ready = await self.compile(document)
+
+        def record(_desk: Desk, transaction: Transaction) -> Version:
+            latest, version = self.latest.version.number, ready.version
+            if replaces not in (None, latest):
+                raise ConflictError(f"The latest policy is version {latest}. Make your change to that one.")
+            version.number = latest + 1
+            transaction.append(Draft(PROPOSED, actor, version))
+            version.proposed_by, version.proposed_at = actor, transaction.now
+            transaction.after_commit(partial(setattr, self, "latest", ready))
+            return version
+
+        return await self._service.command(record)
+
+    def _ready(self, version: Version) -> Ready:
+        controls = controls_for(self._served, version.document, version.columns)
+        return Ready(
+            version, controls, {_TRACK + stamp_of(self._served, plan): plan for plan in controls.plans}
+        )
+
+    def _load_policy(self, desk: Desk, connection: Connection) -> None:
+        versions, served = policy_versions(connection), self._served
+        ready = self._ready(
+            next(version for version in reversed(versions) if version.adopted_seq is not None)
+        )
+        tracks = {
+            name: desk.snapshots.saved(served, plan, connection, view_for(plan))
+            or start_track(served, plan, connection, right_after=desk.head.seq)
+            for name, plan in ready.plans.items()
+            if name not in desk.tracks
+        }
+        self._put_in_force(desk, ready, tracks)
+        self.latest = ready if ready.version is versions[-1] else self._ready(versions[-1])
+
+    def _put_in_force(self, desk: Desk, ready: Ready, tracks: Mapping[str, Track]) -> None:
+        for name in [name for name in desk.tracks if name.startswith(_TRACK) and name not in ready.plans]:
+            del desk.tracks[name]
+        desk.tracks |= tracks
+        desk.thresholds = ready.version.document.thresholds or self._served.settings.policy
+        self.in_force = ready
+
+    async def _adopt_latest(self) -> None:
+        self._service.writer.check_ready()
+        wanted = self.latest
+        if wanted is self.in_force or wanted.version.number == self.failed:
+            return
+        try:
+            plans = {name: plan for name, plan in wanted.plans.items() if name not in self.in_force.plans}
+            tracks = await self._build(wanted, plans)
+            await self._service.command(partial(self._adopt, wanted, tracks))
+        except UnavailableError:
+            raise
+        except Exception:  # the policy in force must go on deciding, and a restart would only meet this again
+            self.failed = wanted.version.number
+            log.exception(f"Version {self.failed} of the policy could not be prepared, and is not in force.")
+
+    async def _build(self, wanted: Ready, plans: Mapping[str, Plan]) -> dict[str, Track]:
+        """Bring new tracks to within a slice of the journal's end, beside the running ones."""
+        service = self._service
+        tracks = {
+            name: await service.read(
+                partial(start_track, self._served, plan, right_after=journal_end(service))
+            )
+            for name, plan in plans.items()
+        }
+        while tracks and self.latest is wanted:
+            last = min(tracks.values(), key=lambda track: track.head.seq)
+            if last.head.seq + SLICE >= journal_end(service):
+                break
+            async with paced(service, share=0.7):
+                await service.read(partial(last.catch_up, through=last.head.seq + SLICE))
+        return tracks
+
+    def _adopt(
+        self, wanted: Ready, tracks: Mapping[str, Track], desk: Desk, transaction: Transaction
+    ) -> None:
+        connection, version = transaction.connection, wanted.version
+        if self.latest is not wanted or not all(holds(connection, track.head) for track in tracks.values()):
+            return
+        for track in tracks.values():
+            track.catch_up(connection, transaction.head.seq)
+            track.unsaved += MOST_UNSAVED
+        event = transaction.append(Draft(ADOPTED, SERVICE, {"number": version.number}))
+
+        def swap() -> None:
+            self._put_in_force(desk, wanted, tracks)
+            version.adopted_at, version.adopted_seq = event.at, event.seq
+
+        transaction.after_commit(swap)
+
+    def _count(self, ruling: Ruling) -> None:
+        for outcome in ("fired", "shadow", "skipped"):
+            for name in getattr(ruling, outcome) or ():
+                self._outcomes.labels(name, outcome).inc()

@@ -1,0 +1,62 @@
+"""Rules' state. It follows from history and the journal alone, so a rule has the same values whenever it was added."""
+
+from bisect import bisect_left
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from sqlalchemy import Connection, select
+
+from payweir.controls import Controls, PolicyDocument, lookback_us, rule_schema
+from payweir.features import Block, Plan, Schema, State
+from payweir.journal import START, Event, Head, Payment
+from payweir.journal.payments import PAYMENT
+from payweir.journal.tables import events
+from payweir.service.served import Served
+from payweir.service.tracks import Track, View
+
+
+def controls_for(served: Served, document: PolicyDocument, earlier_columns: Schema) -> Controls:
+    return Controls(document, rule_schema({**earlier_columns, **served.settings.inputs.columns}))
+
+
+def view_for(plan: Plan) -> View:
+    return _with_score if "score" in plan.columns else Payment.as_counted
+
+
+def _with_score(payment: Payment) -> Mapping[str, Any]:
+    return payment.as_counted() | {"score": (payment.answer or {}).get("score")}
+
+
+def values_in(blocks: Sequence[Block], payments: int) -> Iterable[Sequence[float]]:
+    """Each payment's values, as `Controls.rule` takes them."""
+    if not blocks:
+        return [()] * payments
+    return list(np.concatenate([block.values[:, block.places] for block in blocks]).T.tolist())
+
+
+def start_track(served: Served, plan: Plan, connection: Connection, *, right_after: int) -> Track:
+    """A track whose values are right for the payments after that place, once it has followed the journal there.
+
+    Rules that have only windows start just that far back, and the others at the beginning of history.
+    """
+    reach = lookback_us(plan)
+    since = clock_at(connection, right_after) - reach
+    if reach and since <= served.history_end:
+        return Track.from_history(served, plan, connection, view_for(plan))
+    seq, state = place_before(connection, since, right_after) if reach else right_after, State(plan)
+    state.clock = clock_at(connection, seq)
+    link = connection.scalar(select(events.c.hash).where(events.c.seq == seq))
+    return Track(served, state, START if link is None else Head(seq, link), view_for(plan))
+
+
+def clock_at(connection: Connection, seq: int) -> float:
+    """The time that the engine gave the latest payment up to a place."""
+    earlier = events.select().where(events.c.seq <= seq, events.c.kind == PAYMENT)
+    row = connection.execute(earlier.order_by(events.c.seq.desc()).limit(1)).first()
+    return -np.inf if row is None else float(Payment.of(Event(*row)).clock)
+
+
+def place_before(connection: Connection, moment: float, through: int) -> int:
+    """The last place, up to `through`, at which the engine's clock had not reached a moment."""
+    return bisect_left(range(1, through + 1), moment, key=lambda seq: clock_at(connection, seq))

@@ -1,0 +1,166 @@
+"""Lists' entries. Values travel in bodies, never in paths, which proxies log."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from functools import partial
+from itertools import islice
+from typing import Annotated, Any
+
+from litestar import get, post, put
+from litestar.params import FromPath, JSONBody, QueryParameter
+from msgspec import Meta, Struct
+
+from payweir.controls import Entries, Entry, Lookup
+from payweir.controls.document import Note
+from payweir.errors import InputError, NotFoundError
+from payweir.journal import Transaction
+from payweir.payments import mask_cards, parse_duration, read_threats
+from payweir.payments.clock import EARLIEST_US, END_US, as_datetime, as_microseconds
+from payweir.service.access import Actor, TheService, open_to
+from payweir.service.bodies import Request
+from payweir.service.controls.governor import Governor
+from payweir.service.controls.pacing import now_us, paced
+from payweir.service.desk import Desk
+from payweir.service.routes.paging import Limit, Offset
+from payweir.service.routes.policy import READERS
+from payweir.service.service import Service
+
+LARGEST_FEED = 2**25
+_AT_ONCE = 1000
+
+_Text = Annotated[str, Meta(min_length=1, max_length=256)]
+Value = _Text | Annotated[list[_Text], Meta(min_length=1, max_length=10)]
+
+
+class NewEntry(Struct, forbid_unknown_fields=True):
+    """For a list of joined fields, such as payer+payee, the value is a list of their values."""
+
+    value: Value
+    expires_at: Annotated[datetime, Meta(tz=True)] | None = None
+    expires_in: Annotated[str | None, Meta(description="From now, such as 30d.")] = None
+    reason: Note = ""
+
+
+class ListChange(Struct, forbid_unknown_fields=True):
+    """Adding a value that is there replaces its expiry and reason."""
+
+    add: Annotated[list[NewEntry], Meta(max_length=_AT_ONCE)] = []
+    remove: Annotated[list[Value], Meta(max_length=_AT_ONCE)] = []
+
+
+@get("/v1/lists/{name:str}", opt=open_to(*READERS))
+async def read_list(
+    service: TheService, name: FromPath[str], offset: Offset = 0, limit: Limit = 100
+) -> dict[str, Any]:
+    """Give a page of a list's entries in the order in which they came, expired ones included."""
+    _lookup(service, name)
+    entries = _entries(service, name)
+    page = [
+        {
+            "value": value,
+            "starts_at": None if entry.starts <= EARLIEST_US else as_datetime(entry.starts),
+            "expires_at": None if entry.expires >= END_US else as_datetime(entry.expires),
+            "reason": entry.reason,
+            "from_feed": entry.from_feed,
+        }
+        for value, entry in islice(entries.items(), offset, offset + limit)
+    ]
+    return {"total": len(entries), "entries": page}
+
+
+@post("/v1/lists/{name:str}", status_code=200, opt=open_to("admin"))
+async def change_list(
+    service: TheService, actor: Actor, name: FromPath[str], data: JSONBody[ListChange]
+) -> dict[str, int]:
+    """Remove entries and add others, in one step. The next payment meets them."""
+    spellings = partial(_lookup(service, name).spellings, hide_cards=service.served.detector.vault.hide_text)
+    added = {
+        value: Entry(expires=_expiry(new), reason=mask_cards(new.reason))
+        for new in data.add
+        for value in sorted(spellings(new.value))
+    }
+    listed = service.part(Governor).lists.get(name, Entries()).by_value
+    removed = sorted({value for given in data.remove for value in spellings(given) if value in listed})
+    await _change(service, name, added, removed, actor)
+    return {"added": len(added), "removed": len(removed)}
+
+
+@put("/v1/lists/{name:str}/feed", opt=open_to("admin"), request_max_body_size=LARGEST_FEED)
+async def load_feed(
+    service: TheService,
+    actor: Actor,
+    name: FromPath[str],
+    request: Request,
+    confidence_from: Annotated[
+        float, QueryParameter(ge=0, le=1, description="Leave out less certain threats.")
+    ] = 0.5,
+) -> dict[str, int]:
+    """Replace the entries from the last feed by those of this one: CSV or STIX 2.1. Other entries stay."""
+    lookup, body = _lookup(service, name), await request.body()
+
+    def compare() -> tuple[int, list[tuple[str, Entry]], list[str]]:
+        threats = read_threats(body, service.served.settings.layout)
+        if not any(map(lookup.takes, threats)):  # as when a download failed
+            raise InputError("The feed lists nothing of this list's kind, so the list was left as it was.")
+        used = [threat for threat in threats if lookup.takes(threat) and threat.confidence >= confidence_from]
+        fed, listed = (
+            lookup.entries_from(used, service.served.detector.vault.hide_text),
+            _entries(service, name),
+        )
+        added = [
+            (x, new)
+            for x, new in fed.items()
+            if x not in listed or (listed[x].from_feed and listed[x] != new)
+        ]
+        return (
+            len(threats) - len(used),
+            added,
+            [x for x, old in listed.items() if old.from_feed and x not in fed],
+        )
+
+    left_out, added, removed = await asyncio.to_thread(compare)
+    for start in range(0, max(len(added), len(removed)), _AT_ONCE):
+        async with paced(service, share=0.5):
+            part = slice(start, start + _AT_ONCE)
+            await _change(service, name, dict(added[part]), removed[part], actor)
+    return {"added": len(added), "removed": len(removed), "left_out": left_out}
+
+
+def _lookup(service: TheService, name: str) -> Lookup:
+    service.writer.check_ready()
+    governor = service.part(Governor)
+    lookups = governor.in_force.controls.lookups | governor.latest.controls.lookups
+    if name not in lookups:
+        raise NotFoundError("The policy has no list of that name. Add it to the policy's `lists` first.")
+    return lookups[name]
+
+
+def _entries(service: TheService, name: str) -> dict[str, Entry]:
+    """A copy, since the writer may change them meanwhile."""
+    return service.part(Governor).lists.get(name, Entries()).by_value.copy()
+
+
+def _expiry(new: NewEntry) -> int:
+    if new.expires_in is None:
+        return (
+            END_US
+            if new.expires_at is None
+            else min(max(as_microseconds(new.expires_at), EARLIEST_US), END_US)
+        )
+    if new.expires_at is not None:
+        raise InputError("An entry has both expires_at and expires_in. Give one of them.")
+    return now_us() + parse_duration(new.expires_in)
+
+
+async def _change(
+    service: Service, name: str, added: Mapping[str, Entry], removed: Sequence[str], actor: str
+) -> None:
+    def record(_desk: Desk, transaction: Transaction) -> None:
+        service.part(Governor).lists.change(transaction, name, added, removed, actor=actor)
+
+    if added or removed:
+        await service.command(record)
+
+
+ROUTES = [read_list, change_list, load_feed]

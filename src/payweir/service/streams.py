@@ -1,0 +1,140 @@
+"""Payments from a Kafka topic, and their decisions to another.
+
+An offset is committed only after its decision is in the journal and published. So a crash may repeat a
+payment, which then counts once and gets its first answer again.
+"""
+
+import asyncio
+import heapq
+import logging
+from collections import defaultdict
+from collections.abc import Coroutine, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any
+
+import msgspec
+from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Producer
+from prometheus_client import Counter
+
+from payweir.errors import BusyError, InputError, UnavailableError
+from payweir.service.bodies import LARGEST_PAYMENT
+from payweir.service.parts import Part
+from payweir.service.problems import problem_of
+from payweir.service.service import Service
+from payweir.service.topics import Topics
+
+log = logging.getLogger(__name__)
+
+ACTOR = "kafka"
+_AT_ONCE, _POLL_S, _RETRY_S, _PUBLISH_S = 200, 0.1, 1.0, 15.0
+_decode = msgspec.json.Decoder(dict[str, Any]).decode
+Result = dict[str, Any] | InputError
+
+
+class Stream(Part):
+    def __init__(self, service: Service, topics: Topics) -> None:
+        self._service, self._topics = service, topics
+        self._link = ThreadPoolExecutor(1, "kafka")  # the clients block, and a consumer belongs to one thread
+        self._dead = Counter("payweir_dead_letters", "Messages refused.", registry=service.metrics.registry)
+
+    def tasks(self) -> Iterable[Coroutine[Any, Any, None]]:
+        return (self._run(),)
+
+    async def _run(self) -> None:
+        """After any failure, new clients start from the committed offsets. A standby stays out of the group."""
+        with self._link:
+            while True:
+                try:
+                    self._service.writer.check_ready()
+                    await self._consume()
+                except UnavailableError:
+                    await asyncio.sleep(_POLL_S)
+                except (KafkaException, BufferError) as error:
+                    log.error(f"Kafka failed, and the stream starts again from its offsets: {error}")
+                    await asyncio.sleep(_RETRY_S)
+
+    async def _consume(self) -> None:
+        call = partial(asyncio.get_running_loop().run_in_executor, self._link)
+        clients = await call(_Clients, self._topics)
+        try:
+            while True:
+                self._service.writer.check_ready()
+                if messages := await call(clients.take):
+                    results = await self._decide(messages)
+                    await call(clients.publish_and_commit, messages, results)
+                    self._dead.inc(sum(isinstance(result, InputError) for result in results))
+        finally:
+            await asyncio.shield(call(clients.close))
+
+    async def _decide(self, messages: Sequence[Message]) -> list[Result]:
+        read = [_payment_in(message.value()) for message in messages]
+        while True:
+            try:
+                answers = iter(
+                    await self._service.decide_all([x for x in read if isinstance(x, dict)], ACTOR)
+                )
+                return [next(answers) if isinstance(each, dict) else each for each in read]
+            except BusyError:
+                await asyncio.sleep(_POLL_S)
+
+
+class _Clients:
+    def __init__(self, topics: Topics) -> None:
+        self._topics = topics
+        self._producer, self._consumer = Producer(topics.for_producer()), Consumer(topics.for_consumer())
+        self._consumer.subscribe([topics.payments])
+
+    def take(self) -> list[Message]:
+        """What has arrived: each partition in its own order, and the partitions merged by time."""
+        first = self._consumer.poll(_POLL_S)
+        partitions = defaultdict(list)
+        for message in [] if first is None else [first, *self._consumer.consume(_AT_ONCE - 1, 0)]:
+            if (error := message.error()) is None:
+                partitions[message.partition()].append(message)
+            elif error.fatal():
+                raise KafkaException(error)
+            else:  # librdkafka recovers from these by itself
+                log.warning(f"Kafka: {error.str()}")
+        return list(heapq.merge(*partitions.values(), key=lambda message: message.timestamp()[1]))
+
+    def publish_and_commit(self, messages: Sequence[Message], results: Sequence[Result]) -> None:
+        errors: list[KafkaError | None] = []
+        produce = partial(self._producer.produce, on_delivery=lambda error, _: errors.append(error))
+        for message, result in zip(messages, results, strict=True):
+            if isinstance(result, InputError):
+                # One that is too large might never be accepted here either, and would stop the stream.
+                value, key = message.value(), message.key()
+                if len(value or b"") + len(key or b"") > LARGEST_PAYMENT:
+                    value = key = None
+                produce(self._topics.dead_letters, value, key, headers=_blame(message, result))
+            else:
+                produce(self._topics.decisions, msgspec.json.encode(result), str(result["id"]))
+        if self._producer.flush(_PUBLISH_S):
+            errors.append(KafkaError(KafkaError._MSG_TIMED_OUT))
+        if failures := [error for error in errors if error is not None]:
+            raise KafkaException(failures[0])
+        self._consumer.commit(asynchronous=False)
+
+    def close(self) -> None:
+        self._producer.purge()
+        self._producer.flush(0)
+        self._consumer.close()
+
+
+def _payment_in(value: bytes | None) -> Result:
+    if value is not None and len(value) > LARGEST_PAYMENT:
+        return InputError(f"The message has {len(value):,} bytes, and the limit is {LARGEST_PAYMENT:,}.")
+    try:
+        return _decode(value or b"")
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        return InputError(f"The message is not a JSON object: {error}")
+
+
+def _blame(message: Message, error: InputError) -> list[tuple[str, str | bytes | None]]:
+    problem = problem_of(error)
+    return [
+        ("payweir-status", str(problem.status)),
+        ("payweir-error", problem.detail),
+        ("payweir-source", f"{message.topic()}/{message.partition()}/{message.offset()}"),
+    ]

@@ -1,0 +1,136 @@
+"""Through confluent-kafka, against the mock cluster that is built into librdkafka."""
+
+import json
+from contextlib import closing
+
+import pytest
+from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicPartition
+from databases import eventually
+from services import serving
+
+from payweir.service import streams
+from payweir.service.desk import Desk
+from payweir.service.topics import Topics
+
+PARTITIONS = range(4)  # as the mock makes them
+
+
+class Cluster:
+    def __init__(self):
+        self._producer = Producer({"test.mock.num.brokers": 1, "log_level": 0})
+        [broker] = self._producer.list_topics(timeout=60).brokers.values()
+        self.brokers = f"{broker.host}:{broker.port}"
+        for topic in ("in", "out", "dead"):
+            self._producer.list_topics(topic, timeout=60)
+        self.topics = Topics(self.brokers, "in", "out", "dead", {"fetch.wait.max.ms": "10"})
+
+    def send(self, values):
+        for value in values:
+            self._producer.produce("in", json.dumps(value) if isinstance(value, dict) else value, partition=0)
+        assert self._producer.flush(60) == 0
+
+    def read(self, topic, count):
+        with self._consumer("reader") as consumer:
+            consumer.assign([TopicPartition(topic, partition, 0) for partition in PARTITIONS])
+            messages = []
+            eventually(lambda: messages.extend(consumer.consume(1000, 0.05)) or len(messages) >= count)
+        return messages
+
+    def committed(self):
+        with self._consumer("payweir") as consumer:
+            return max(0, consumer.committed([TopicPartition("in", 0)], 60)[0].offset)
+
+    def _consumer(self, group):
+        return closing(
+            Consumer({"bootstrap.servers": self.brokers, "group.id": group, "enable.auto.commit": False})
+        )
+
+
+@pytest.fixture
+def cluster():
+    return Cluster()
+
+
+def test_decisions_equal_a_files_and_what_is_refused_goes_to_dead_letters(
+    cluster, folder, db, rows, detector, later
+):
+    bad = [b"not json", None, rows[0] | {"amount": 1e6}, {"id": "x", "time": rows[0]["time"]}, b" " * 100_000]
+    cluster.send([*rows[:200], *bad, rows[0], *rows[200:400]])
+    with serving(folder, db, kafka=cluster.topics) as api:
+        eventually(lambda: cluster.committed() == 406)
+        assert api.ok(f"/v1/payments/{rows[399]['id']}")["decision"]
+    decisions = cluster.read("out", 401)
+    batch = detector.score(later[:400].drop("label", "label_time"))
+    assert {(each := json.loads(x.value()))["id"]: each["score"] for x in decisions} == dict(
+        batch.select("id", "score").rows()
+    )
+    assert all(message.key().decode() == str(json.loads(message.value())["id"]) for message in decisions)
+    dead = sorted(cluster.read("dead", 5), key=lambda message: dict(message.headers())["payweir-source"])
+    assert [dict(message.headers())["payweir-status"] for message in dead] == [
+        b"422",
+        b"422",
+        b"409",
+        b"422",
+        b"422",
+    ]
+    assert (dead[0].value(), dict(dead[0].headers())["payweir-source"], dead[4].value()) == (
+        b"not json",
+        b"in/0/200",
+        None,
+    )
+
+
+def test_no_offset_is_committed_before_the_journal_and_the_decisions_topic_have_the_payment(
+    cluster, folder, db, rows, monkeypatch
+):
+    decide, publish, offsets = Desk.decide, streams._Clients.publish_and_commit, []
+
+    def journal_fails_once(desk, *arguments):
+        results = decide(desk, *arguments)
+        if not offsets:
+            offsets.append(cluster.committed())
+            raise OSError("the disk is full")
+        return results
+
+    def broker_fails_once(clients, *arguments):
+        offsets.append(cluster.committed())
+        if len(offsets) == 2:
+            raise KafkaException(KafkaError(KafkaError._TRANSPORT))
+        publish(clients, *arguments)
+
+    monkeypatch.setattr(Desk, "decide", journal_fails_once)
+    monkeypatch.setattr(streams._Clients, "publish_and_commit", broker_fails_once)
+    cluster.topics.properties["group.protocol"] = "consumer"  # which rejoins without a wait
+    cluster.send(rows[:20])
+    with serving(folder, db, kafka=cluster.topics) as api:
+        eventually(lambda: cluster.committed() == 20)
+        with api.service.journal.connect() as connection:
+            assert connection.exec_driver_sql("SELECT count(*) FROM payments").scalar() == 20
+    assert offsets[:3] == [0, 0, 0]
+    assert sorted(json.loads(message.value())["id"] for message in cluster.read("out", 20)) == [
+        x["id"] for x in rows[:20]
+    ]
+
+
+@pytest.mark.parametrize(
+    ("properties", "more", "message"),
+    [
+        ("no.such.thing=1", (), "no.such.thing"),
+        ("# a note\nsecret", (), "line 2"),
+        ("", ("--kafka-decisions", "payments"), "three different topics"),
+    ],
+)
+def test_wrong_settings_stop_the_start(command, cluster, folder, db, tmp_path, properties, more, message):
+    (tmp_path / "kafka.properties").write_text(properties)
+    outcome = command(
+        "serve",
+        folder,
+        "--db",
+        db,
+        "--kafka",
+        cluster.brokers,
+        "--kafka-config",
+        tmp_path / "kafka.properties",
+        *more,
+    )
+    assert (outcome.code, message in outcome.err) == (2, True)
