@@ -82,3 +82,6 @@ def any_db(request, tmp_path, monkeypatch):
 
 def pytest_addoption(parser):
     parser.addoption("--kills", type=int, default=3, help="how often the service is killed under load")
+    parser.addoption(
+        "--examples", type=int, default=15, help="requests that Schemathesis makes up for a route"
+    )

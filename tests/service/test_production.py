@@ -1,0 +1,102 @@
+"""The commands and the configuration in the docs, run as they are written there."""
+
+import os
+import re
+import shutil
+import socket
+import ssl
+import subprocess
+import threading
+from pathlib import Path
+
+import pytest
+from databases import eventually, free_port
+from services import serving
+
+from payweir.client import Client
+
+DOCS = Path(__file__).parents[2] / "docs"
+
+
+def block(page, language):
+    return re.search(f"```{language}\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)[1]
+
+
+def need(program):
+    if shutil.which(program) is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {program}")
+
+
+def run_documented(program, db, folder):
+    need(program)
+    [line] = [
+        line for line in (DOCS / "production.md").read_text().splitlines() if line.startswith(f"{program} ")
+    ]
+    subprocess.run(line, shell=True, check=True, cwd=folder, env=os.environ | {"PAYWEIR_DB": db})
+
+
+def test_a_backup_taken_under_load_restores_a_working_service(
+    folder, any_db, rows, command, tmp_path, request
+):
+    is_sqlite, answers = any_db.startswith("sqlite"), []
+    with serving(folder, any_db) as api:
+        assert api.call("PUT", "/v1/policy", block("controls.md", "json").encode()).status == 200
+        eventually(lambda: api.ok("/v1/policy")["state"] == "in_force")
+        api.ok("/v1/lists/mules", {"add": [{"value": rows[number]["payer"]} for number in (0, 159)]})
+        answers += api.ok("/v1/batches", {"payments": rows[:100]})["results"]
+        head, case = api.ok("/v1/audit/head")["head"], api.ok("/v1/cases")["cases"][0]["id"]
+        flow = threading.Thread(
+            target=lambda: answers.extend(api.ok("/v1/payments", row) for row in rows[100:160])
+        )
+        flow.start()
+        run_documented("sqlite3" if is_sqlite else "pg_dump", any_db, tmp_path)
+        flow.join()
+    if is_sqlite:
+        restored = f"sqlite:///{tmp_path / 'backup.db'}"
+        shutil.copytree(
+            tmp_path / "journal.db.snapshots", tmp_path / "backup.db.snapshots"
+        )  # ahead of the backup
+    else:
+        run_documented("pg_restore", restored := request.getfixturevalue("postgres").new_database(), tmp_path)
+    assert command("audit", "verify", "--db", restored, "--head", head).code == 0
+    with serving(folder, restored) as again:
+        again.keys = api.keys
+        assert again.ok("/v1/batches", {"payments": rows[:160]})["results"] == answers
+        assert again.ok(f"/v1/cases/{case}")["state"] == "open"
+    assert answers[159]["fired"] == ["mules"]
+
+
+def test_the_client_reaches_the_service_through_the_documented_proxy(api, rows, tmp_path):
+    need("nginx")
+    certificate = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=test -days 1"
+    files = "-addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out certificate.pem"
+    subprocess.run(
+        ["openssl", *certificate.split(), *files.split()], check=True, cwd=tmp_path, capture_output=True
+    )
+    port, site = free_port(), block("production.md", "nginx").replace("/etc/payweir", str(tmp_path))
+    site = site.replace(":8000", f":{api.port}").replace("listen 443", f"listen 127.0.0.1:{port}")
+    folders = "".join(
+        f"{name}_temp_path {name};" for name in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+    )
+    settings = (
+        f"daemon off; master_process off; pid pid; events {{}} http {{ access_log off; {folders} {site} }}"
+    )
+    (tmp_path / "nginx.conf").write_text(settings)
+
+    def is_listening():
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    with subprocess.Popen(["nginx", "-p", tmp_path, "-c", "nginx.conf", "-e", "stderr"]) as proxy:
+        try:
+            eventually(lambda: proxy.poll() is not None or is_listening())
+            url, trust = (
+                f"https://127.0.0.1:{port}",
+                ssl.create_default_context(cafile=tmp_path / "certificate.pem"),
+            )
+            with Client(url, api.keys["sender"], fallback="block", deadline_s=60, tls=trust) as client:
+                assert client.decide(rows[0]).details == api.ok("/v1/payments", rows[0])
+            wary = Client(url, api.keys["sender"], fallback="block", deadline_s=60)
+            assert (wary.decide(rows[1]).fallback, len(wary.close(0))) == (True, 1)
+        finally:
+            proxy.terminate()
