@@ -24,6 +24,7 @@ ALLOWED = {
     "GET /v1/audit/head": OVERSEERS,
     "POST /v1/payments": SENDERS,
     "POST /v1/batches": SENDERS,
+    "POST /v1/messages": SENDERS,
     "POST /v1/outcomes": SENDERS,
     "POST /v1/challenges": SENDERS,
     "POST /v1/fallbacks": SENDERS,
