@@ -96,7 +96,10 @@ def test_no_answered_payment_is_lost_or_counted_twice(
             server.start(stderr=subprocess.DEVNULL)
 
         load.wait_for_more()
-        refused, limit = load.statuses[503], partial(resource.prlimit, server.process.pid, resource.RLIMIT_FSIZE)
+        refused, limit = (
+            load.statuses[503],
+            partial(resource.prlimit, server.process.pid, resource.RLIMIT_FSIZE),
+        )
         unlimited = limit((8192, limit()[1])) if database is None else database.fill_disk()
         server.api.wait_until("recovering")
         eventually(lambda: load.statuses[503] > refused + SENDERS)

@@ -9,6 +9,7 @@ from payweir.journal import payments_named
 from payweir.payments.messages import read_body
 from payweir.payments.messages.writing import write_messages
 from payweir.worlds import InterbankSettings, generate_interbank
+from payweir.worlds.interbank.messages import as_messages
 
 MT103 = ":20:REF/1\n:32A:{day:%y%m%d}EUR{amount},\n:50K:/11112222\nA PAYER\n:59:/88120456\n:70:CARD 4111111111111111"
 
@@ -33,8 +34,9 @@ def test_a_message_is_decided_once_and_an_altered_copy_is_marked(api):
 def test_messages_score_as_their_files_do(detector, api, later, tmp_path):
     payments = generate_interbank(InterbankSettings(seed=1, payments=2000)).payments[:30]
     shift = later["time"][0] - payments["time"][0]
-    write_messages(payments.with_columns(pl.col("time") + shift, currency=pl.lit("EUR"), reference=pl.col("id").cast(pl.String)), tmp_path / "sent")
-    files = sorted((tmp_path / "sent").iterdir())
+    in_euros = payments.with_columns(pl.col("time") + shift, currency=pl.lit("EUR"))
+    write_messages(as_messages(in_euros.lazy(), "mixed"), tmp_path / "sent")
+    files = sorted(path for path in (tmp_path / "sent").rglob("*") if path.is_file())
     answers = [answer for file in files for answer in api.ok("/v1/messages", file.read_bytes())["results"]]
     scorer = detector.live()
     wanted = [scorer.score(payment) for file in files for payment in read_body(file.read_bytes()).payments]
