@@ -104,6 +104,7 @@ def test_a_date_and_its_time_of_day_are_joined(save, names):
     reading = read_payments(save(f"{names},amount\n19.05.2026,8:15,1\n"))
     assert reading.payments.drop("id").rows() == [(datetime(2026, 5, 19, 8, 15, tzinfo=UTC), 1)]
     assert reading.layout.columns["time"] == tuple(names.split(","))
+    assert read(save("Year,Month,Day,Time,amount\n2026,5,19,08:15,1\n")).equals(reading.payments)
     whole = read(save(f"{names},amount\n2026-05-19,2026-05-19 08:15,1\n"))
     assert whole["time"].item().date() == date(2026, 5, 19)
 

@@ -9,6 +9,7 @@ import tarfile
 import zipfile
 
 import polars as pl
+import pyarrow.parquet as parquet_files
 import pytest
 from polars.testing import assert_frame_equal
 
@@ -141,3 +142,16 @@ def test_what_cannot_be_read_is_named(tmp_path, monkeypatch, message):
     (path := tmp_path / "data").write_bytes(UNREADABLE[message])
     with pytest.raises(InputError, match=message):
         read(path)
+
+
+def test_a_column_that_became_the_names_of_folders_comes_back(tmp_path):
+    payments = pl.DataFrame(ROWS).with_columns(payee=pl.Series(["007/a", None]))
+    parquet_files.write_to_dataset(payments.to_arrow(), tmp_path, partition_cols=["payee"])
+    assert_frame_equal(read(tmp_path), read(payments))
+
+
+def test_one_export_in_two_forms_is_refused_though_it_has_no_ids(save, tmp_path):
+    source = save("time,amount\n" + "".join(f"2026-05-04,{amount}\n" for amount in range(10)))
+    (tmp_path / "payments.gz").write_bytes(gzip.compress(source.read_bytes()))
+    with pytest.raises(InputError, match=r"payments\.gz has the same times and amounts as .*payments\.csv"):
+        read(tmp_path)

@@ -10,6 +10,8 @@ DataType = pl.DataType | DataTypeClass
 #: What is wrong at each position.
 Faults = dict[int, str]
 
+_WORTH_THREADS = 20_000
+
 
 class CellError(Exception):
     """A value cannot be read. Whoever knows its file and column turns this into an `InputError`.
@@ -49,6 +51,8 @@ class ColumnError(CellError):
 
 def evaluate(column: pl.Series, expression: pl.Expr) -> pl.Series:
     """Work out an expression of `pl.first()` on all cores. A series' own methods use one."""
+    if len(column) < _WORTH_THREADS:
+        return column.to_frame().select(expression.alias(column.name)).to_series()
     return (
         column.to_frame().lazy().select(expression).collect(engine="streaming").to_series().alias(column.name)
     )

@@ -1,6 +1,6 @@
 """Frames as tables: Polars, pandas and Arrow ones, and the files that Polars scans."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -27,9 +27,13 @@ def open_frame(source: object) -> Table | None:
     return None
 
 
-def scanned(rows: pl.LazyFrame, kind: str, places: Places) -> Table:
-    """Open a query. `kind` is what its input was taken for, in case it cannot be read."""
+def scanned(rows: pl.LazyFrame, kind: str, places: Places, constants: Mapping[str, str | None] = {}) -> Table:
+    """Open a query, with any `constants` that it lacks. `kind` is what its input was taken for."""
     with _reading(places.name, kind):
+        own = rows.collect_schema()
+        rows = rows.with_columns(
+            **{x: pl.lit(value, pl.String) for x, value in constants.items() if x not in own}
+        )
         schema = rows.collect_schema()
 
     def load(wanted: Wanted) -> tuple[dict[str, pl.Series], Places]:

@@ -1,38 +1,26 @@
 """From files or a frame to the payment table."""
 
-import logging
-import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import chain
-from typing import Any, Unpack
+from typing import Unpack
 
 import polars as pl
-from msgspec.structs import replace
 
-from payweir.errors import InputError
 from payweir.payments.bics import with_complete_bics
-from payweir.payments.cards import mask_cards
 from payweir.payments.context import CONTEXT_KEYS, read_context
 from payweir.payments.labels import with_delay, with_labels
 from payweir.payments.layout import Layout, ReadOptions
-from payweir.payments.matching import Match, Request, as_names, listed, match_columns
+from payweir.payments.matching import Request, match_columns
 from payweir.payments.messages import TIE_COLUMNS, aliases_of, candidates, tie, with_reports
 from payweir.payments.mixing import open_payments, request_for
-from payweir.payments.rates import read_rates
+from payweir.payments.options import context_of, opening_of, skipped_of, with_options
+from payweir.payments.overview import describe, needs_numbering, unused_columns
 from payweir.payments.roles import ROLES
-from payweir.payments.skipping import Skipped
 from payweir.payments.split_times import with_time_of_day
 from payweir.payments.stacking import stack
 from payweir.payments.table_reader import TableReader
-from payweir.payments.tables import FilePath, Opening, Source, Table, refusal
-from payweir.payments.writing import check_output
-
-log = logging.getLogger(__name__)
-
-_SETTINGS = ("time_format", "time_zone", "time_unit", "encoding", "decimal_mark", "label_delay")
-_CONTEXT = ("threats", "balances", "settlements")
-_FILES = ("labels", "rates", *_CONTEXT)
+from payweir.payments.tables import Source, refusal
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,26 +70,20 @@ def read_payments(
     `earlier` has other payments, which a file of labels may list too, and a message may recall.
     """
     request = Request.of(options.get("col") or {}, options.get("use") or (), options.get("entity") or ())
-    layout = _with_options(layout or Layout(), options)
+    layout = with_options(layout or Layout(), options)
     labels = options.get("labels")
-    skipped = _skipped(source, options)
-    opening = Opening(
-        request.needed(layout),
-        layout.encoding,
-        sheets=as_names(options.get("sheet") or ()),
-        apart_from=_paths(*map(options.get, _FILES)),
-        skip=None if skipped is None else skipped.add,
-    )
+    skipped = skipped_of(source, options)
+    opening = opening_of(options, request.needed(layout), layout, skipped)
     tables, messages = open_payments(source, opening, layout.clock(), undated=as_written)
     matches = [match_columns(table, layout, request_for(table, request, tables)) for table in tables]
     if "time" not in request.col:
         matches = list(map(with_time_of_day, tables, matches))
-    _describe(tables, matches, list_unused=only is None)
-    numbered = _check_ids_throughout(tables, matches)
+    describe(tables, matches, list_unused=only is None)
+    numbered = needs_numbering(tables, matches)
     if numbered and labels is not None:
         raise refusal(f"--labels needs ids to match, and {tables[0].name} has none. Name them: --col id=NAME")
 
-    context: dict[str, Any] = {name: given for name in _CONTEXT if (given := options.get(name)) is not None}
+    context = context_of(options)
     borrowed: set[str] = set()  # columns that only the reading itself needs
     if only is not None:
         borrowed.update(TIE_COLUMNS if messages or labels is not None else ["message_kind"])
@@ -133,65 +115,4 @@ def read_payments(
     order = dict.fromkeys([*ROLES, *layout.entities, *layout.use, *payments.columns])
     present = set(payments.columns).difference(borrowed)
     kept = [payments.get_column(name) for name in order if name in present and reader.wants(name)]
-    unused = dict.fromkeys(name for pair in zip(tables, matches, strict=True) for name in _unused(*pair))
-    return Reading(pl.DataFrame(kept), layout, numbered, tuple(unused), relabelled, events)
-
-
-def _with_options(layout: Layout, options: ReadOptions) -> Layout:
-    if unknown := options.keys() - ReadOptions.__annotations__.keys():
-        raise InputError(
-            f"Unknown option {min(unknown)!r}. Choose from: {', '.join(ReadOptions.__annotations__)}."
-        )
-    settings: dict[str, Any] = {name: value for name in _SETTINGS if (value := options.get(name)) is not None}
-    if "time_format" in settings:
-        settings["day_first"] = None
-    layout = replace(layout, **settings)
-    layout.check()
-    rates = options.get("rates")
-    return layout if rates is None else replace(layout, rates=read_rates(rates, layout))
-
-
-def _paths(*sources: object) -> list[FilePath]:
-    """List the files among sources that may also be frames, or absent."""
-    names = [
-        name for source in sources for name in (source if isinstance(source, list | tuple) else [source])
-    ]
-    return [name for name in names if isinstance(name, str | os.PathLike)]
-
-
-def _skipped(source: Source, options: ReadOptions) -> Skipped | None:
-    if (path := options.get("skip_bad_rows")) is None:
-        return None
-    check_output(path, _paths(source, *map(options.get, _FILES)))
-    return Skipped(path)
-
-
-def _describe(tables: Sequence[Table], matches: Sequence[Match], *, list_unused: bool) -> None:
-    """Say what each column was taken for: once, unless the files differ."""
-    for number, (table, match) in enumerate(zip(tables, matches, strict=True)):
-        if lacking := [role for other in matches for role in other.roles if role not in match.roles]:
-            names = listed(list(dict.fromkeys(lacking)))
-            log.warning(mask_cards(f"{table.name} has no {names}, which other files have."))
-        if (
-            table.of_messages
-            or not log.isEnabledFor(logging.INFO)
-            or (number and match == matches[number - 1])
-        ):
-            continue
-        roles = [(role, ",".join(sources)) for role, sources in match.roles.items() if sources]
-        choices = [role if role == source else f"{role} = {source}" for role, source in roles]
-        log.info(mask_cards(f"Columns of {table.name}: {', '.join(choices)}"))
-        if list_unused and (unused := _unused(table, match)):
-            log.info(mask_cards(f"Not used (see --use and --entity): {listed(unused)}"))
-
-
-def _unused(table: Table, match: Match) -> list[str]:
-    return [name for name in match.unused if name not in table.unnamed]
-
-
-def _check_ids_throughout(tables: Sequence[Table], matches: Sequence[Match]) -> bool:
-    """Return whether the rows must be numbered, which is all or none of them."""
-    without = [table.name for table, match in zip(tables, matches, strict=True) if not match.roles.get("id")]
-    if 0 < len(without) < len(tables):
-        raise refusal(f"{without[0]} has no id column, but other files do. Add one, or ignore ids: --col id=")
-    return bool(without)
+    return Reading(pl.DataFrame(kept), layout, numbered, unused_columns(tables, matches), relabelled, events)

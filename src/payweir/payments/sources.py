@@ -1,6 +1,8 @@
 """Opening frames and files as tables. A file's first bytes say what kind it is, whatever its name."""
 
 import re
+from pathlib import PurePath
+from urllib.parse import unquote
 
 import polars as pl
 
@@ -13,6 +15,7 @@ from payweir.payments.tables import Opening, Places, Source, Table, refusal
 from payweir.payments.unpacking import File, is_workbook
 from payweir.payments.workbooks import open_workbook
 
+_NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 _UNREAD = {
     rb"\xd0\xcf\x11\xe0": "an old or password-protected Excel file. Save it as xlsx or CSV, with no password",
     rb"%PDF-": "a PDF document. Export the data as CSV",
@@ -39,13 +42,19 @@ def open_file(file: File, opening: Opening) -> list[Table]:
     """Open a file's table. Only a workbook can have several."""
     if file.head.startswith(b"PAR1"):
         rows = pl.scan_parquet(file.whole(), glob=False, hive_partitioning=False)
-        return [scanned(rows, "Parquet", Places(file.name))]
+        return [scanned(rows, "Parquet", Places(file.name), _partitions(file))]
     if is_workbook(file):
         return open_workbook(file, opening)
     for signature, description in _UNREAD.items():
         if re.match(signature, file.head):
             raise refusal(f"{file.name} is {description}.")
     return [open_json(file, opening) if holds_json(file, opening.encoding) else open_csv(file, opening)]
+
+
+def _partitions(file: File) -> dict[str, str | None]:
+    """Spark and others move a column out of the files and into their folders' names: currency=EUR/part-0."""
+    pairs = (folder.split("=", 1) for folder in PurePath(file.name).parent.parts if "=" in folder[1:])
+    return {unquote(name): None if value == _NO_PARTITION else unquote(value) for name, value in pairs}
 
 
 def holds_json(file: File, encoding: str | None) -> bool:

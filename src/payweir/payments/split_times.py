@@ -1,4 +1,4 @@
-"""Finding a date and a time of day that stand in two columns."""
+"""Finding a date and a time of day that stand in different columns."""
 
 import re
 from dataclasses import replace
@@ -16,16 +16,18 @@ def with_time_of_day(table: Table, match: Match) -> Match:
         return match
     [found], taken = match.roles["time"], [name for name in table.columns if name not in match.unused]
     first = Names(table).first
-    date: str | None
+    date: list[str | None]
     if "date" in (folded := fold(found)):
-        date, clock = found, first([folded.replace("date", "time")], taken=taken)
+        date, clock = [found], first([folded.replace("date", "time")], taken=taken)
     else:
         dates = [folded.replace("time", "date"), *(name for name in NAMES["time"] if name.endswith("date"))]
-        date, clock = first(dates, taken=taken), found
-    if date is None or clock is None or not _holds_times_of_day(table, clock):
+        whole = first(dates, taken=taken)
+        date, clock = [whole] if whole else [first([x], taken=taken) for x in ("year", "month", "day")], found
+    if None in date or clock is None or not _holds_times_of_day(table, clock):
         return match
-    unused = [name for name in match.unused if name not in (date, clock)]
-    return replace(match, roles=match.roles | {"time": (date, clock)}, unused=unused)
+    sources = (*filter(None, date), clock)
+    unused = [name for name in match.unused if name not in sources]
+    return replace(match, roles=match.roles | {"time": sources}, unused=unused)
 
 
 def _holds_times_of_day(table: Table, name: str) -> bool:

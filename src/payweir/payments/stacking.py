@@ -8,11 +8,14 @@ from payweir.payments.cells import first_true
 from payweir.payments.skipping import Skipped
 from payweir.payments.tables import Places, refusal
 
+_FEWEST_ROWS_OF_A_COPY = 10
+
 
 def stack(parts: Sequence[tuple[pl.DataFrame, Places]], skipped: Skipped | None) -> pl.DataFrame:
     """Put the inputs end to end, with an id for each row that no other row has."""
     payments = parts[0][0] if len(parts) == 1 else _concatenate([frame for frame, _ in parts])
     if "id" not in payments.columns:
+        _refuse_copies(parts)
         return payments.hstack([pl.int_range(len(payments), eager=True).alias("id")])
     ids = payments.get_column("id")
     if ids.dtype == pl.Int64 and (ids[1:] > ids[:-1]).all():
@@ -28,6 +31,18 @@ def stack(parts: Sequence[tuple[pl.DataFrame, Places]], skipped: Skipped | None)
             "Remove the duplicate, name a unique column with --col id=NAME, or number the rows: --col id="
         )
     return payments
+
+
+def _refuse_copies(parts: Sequence[tuple[pl.DataFrame, Places]]) -> None:
+    """Without ids, nothing else shows that a folder holds one export twice, as a.csv and a.xlsx."""
+    seen: dict[float, Places] = {}
+    for frame, places in parts if len(parts) > 1 else ():
+        fingerprint = float(frame.select("time", "amount").hash_rows().sum())
+        if len(frame) >= _FEWEST_ROWS_OF_A_COPY and seen.setdefault(fingerprint, places) is not places:
+            raise refusal(
+                f"{places.name} has the same times and amounts as {seen[fingerprint].name}, "
+                "which would count each payment twice. Leave one of them out."
+            )
 
 
 def _without_repeats(

@@ -1,0 +1,64 @@
+"""What the reading options ask for, checked before any payment is read."""
+
+import os
+from typing import Any
+
+from msgspec.structs import replace
+
+from payweir.errors import InputError
+from payweir.payments.layout import Layout, ReadOptions
+from payweir.payments.matching import as_names
+from payweir.payments.rates import read_rates
+from payweir.payments.skipping import Skipped
+from payweir.payments.tables import FilePath, Needed, Opening, Source
+from payweir.payments.writing import check_output
+
+_SETTINGS = ("time_format", "time_zone", "time_unit", "encoding", "decimal_mark", "label_delay")
+_CONTEXT = ("threats", "balances", "settlements")
+_FILES = ("labels", "rates", *_CONTEXT)
+
+
+def with_options(layout: Layout, options: ReadOptions) -> Layout:
+    """Return the remembered choices, except where the options differ."""
+    if unknown := options.keys() - ReadOptions.__annotations__.keys():
+        raise InputError(
+            f"Unknown option {min(unknown)!r}. Choose from: {', '.join(ReadOptions.__annotations__)}."
+        )
+    settings: dict[str, Any] = {name: value for name in _SETTINGS if (value := options.get(name)) is not None}
+    if "time_format" in settings:
+        settings["day_first"] = None
+    layout = replace(layout, **settings)
+    layout.check()
+    rates = options.get("rates")
+    return layout if rates is None else replace(layout, rates=read_rates(rates, layout))
+
+
+def _paths(*sources: object) -> list[FilePath]:
+    """List the files among sources that may also be frames, or absent."""
+    names = [
+        name for source in sources for name in (source if isinstance(source, list | tuple) else [source])
+    ]
+    return [name for name in names if isinstance(name, str | os.PathLike)]
+
+
+def skipped_of(source: Source, options: ReadOptions) -> Skipped | None:
+    """Return where bad rows go, or None if one is to stop the run."""
+    if (path := options.get("skip_bad_rows")) is None:
+        return None
+    check_output(path, _paths(source, *map(options.get, _FILES)))
+    return Skipped(path)
+
+
+def opening_of(options: ReadOptions, needed: Needed, layout: Layout, skipped: Skipped | None) -> Opening:
+    return Opening(
+        needed,
+        layout.encoding,
+        sheets=as_names(options.get("sheet") or ()),
+        apart_from=_paths(*map(options.get, _FILES)),
+        skip=None if skipped is None else skipped.add,
+    )
+
+
+def context_of(options: ReadOptions) -> dict[str, Any]:
+    """Return the keywords of `read_context` that were given."""
+    return {name: given for name in _CONTEXT if (given := options.get(name)) is not None}
