@@ -65,9 +65,10 @@ def stake_features(schema: Schema) -> dict[str, float]:
     payer, payee = ends_of(schema)
     stakes = {"size(all)": 1.0}
     if payee in schema:
-        stakes[_money(f"usual({payee})", schema)] = 0.8
+        stakes[_money(f"usual({payee})", schema)] = 0.9
     if payer in schema:
-        stakes |= {_money(f"usual({payer})", schema): 0.5, f"splurges({payer}, 5d)": 0.5}
+        stakes |= {_money(f"usual({payer})", schema): 0.6, f"splurges({payer}, 5d)": 0.5}
+        stakes[f"amount / ordinary({payer})"] = 0.3
     return stakes
 
 

@@ -9,18 +9,11 @@ from numpy.typing import NDArray
 from payweir.models import growers
 from payweir.models.focus import Focus, rough_forest
 from payweir.models.forest import Forest
-from payweir.models.protocol import Examples, Scores
+from payweir.models.protocol import Examples
 
 # Attacks are many and exactly labelled, so boosting alone does best. Randomised trees added nothing.
-_BOOSTING = {
-    "num_iterations": 200,
-    "learning_rate": 0.1,
-    "max_bin": 63,
-    "feature_fraction": 0.3,
-    "feature_fraction_bynode": 1,
-}
-_ISOLATING_TREES = 32
-_FIRST_SUSPECTS, _SUSPECTS = 0.01, 0.007
+_BOOSTING = {"num_iterations": 200, "learning_rate": 0.1, "max_bin": 63, **growers.FEATURES_BY_TREE}
+_SUSPECTS = 0.007
 
 
 def attack_forest(staged: Examples, *, fraud_rate: float, seed: int) -> Forest:
@@ -32,21 +25,19 @@ def attack_forest(staged: Examples, *, fraud_rate: float, seed: int) -> Forest:
     return Forest.of(growers.boosted(sample, stream, weight=1, settings=_BOOSTING))
 
 
-def without_suspects(staged: Examples, *, seed: int) -> Examples:
-    """Leave out the real payments that look most like attacks.
+def without_suspects(staged: Examples, surprise: Forest, *, seed: int) -> Examples:
+    """Leave out the real payments that are most surprising, and those that look most like attacks.
 
     Without labels, real fraud hides among them, and would teach that its own tactics are honest. It hides from a
-    first model for the same reason, so a second one looks again without the first suspects and the outliers.
+    first model for the same reason, so a second one looks again without the first suspects.
     """
-    stream, real = np.random.default_rng(seed), ~staged.labels
+    stream = np.random.default_rng(seed)
 
-    def highest(scores: Scores, share: float) -> NDArray[np.bool_]:
-        return real & (scores > np.quantile(scores[real], 1 - share))
+    def highest(forest: Forest) -> NDArray[np.bool_]:
+        scores = forest.raw(staged.features)
+        return ~staged.labels & (scores > np.quantile(scores[~staged.labels], 1 - _SUSPECTS))
 
-    isolation = Forest.of(growers.isolation(staged, stream, trees=_ISOLATING_TREES, weight=1))
-    first = (
-        highest(each.raw(staged.features), _FIRST_SUSPECTS)
-        for each in (rough_forest(staged, stream), isolation)
-    )
-    second = rough_forest(staged.only(~np.logical_or(*first)), stream)
-    return staged.only(~highest(second.raw(staged.features), _SUSPECTS))
+    suspects = surprising = highest(surprise)
+    for _ in range(2):
+        suspects = surprising | highest(rough_forest(staged.only(~suspects), stream))
+    return staged.only(~suspects)

@@ -16,8 +16,12 @@ from payweir.models.focus import Focus
 from payweir.models.forest import Forest, Tree
 from payweir.models.protocol import Contributions, Examples, Matrix, Offer, Scores
 
-_BOOSTING = {"num_iterations": 120, "learning_rate": 0.09}
-_BOOSTERS, _BOOSTED_SHARE = 2, 0.45
+# One booster draws features for each split. The other draws them for each tree, and so finds other signs.
+_BOOSTERS: tuple[dict[str, float], ...] = (
+    {"num_iterations": 120, "learning_rate": 0.09},
+    {"num_iterations": 200, "learning_rate": 0.07, "max_bin": 63, **growers.FEATURES_BY_TREE},
+)
+_BOOSTED_SHARE = 0.55
 # Splits that choose among few features generalise from a handful of frauds; among many, they find sharp rules.
 _GROVES, _FEATURE_SHARES = 20, (0.15, 0.5, 0.5, 0.5)
 _ISOLATING_TREES, _NOVELTY_WEIGHT, _ENOUGH_FRAUDS = 32, 0.38, 600
@@ -35,7 +39,9 @@ class Blend:
     def fit(cls, examples: Examples, *, seed: int) -> Self:
         stream = np.random.default_rng(seed)
         focus, frauds = Focus.scouted(examples, stream), int(examples.labels.sum())
-        jobs: list[Callable[[np.random.Generator], list[Tree]]] = [partial(_boost, focus)] * _BOOSTERS
+        jobs: list[Callable[[np.random.Generator], list[Tree]]] = [
+            partial(_boost, focus, each) for each in _BOOSTERS
+        ]
         jobs += [partial(_randomise, focus)] * _GROVES
         if frauds < _ENOUGH_FRAUDS:
             # A few frauds show only a few of the ways to cheat, so then being unlike honest payments counts too.
@@ -65,10 +71,10 @@ class Blend:
         return cls(Forest.from_arrays(arrays, width=width))
 
 
-def _boost(focus: Focus, stream: np.random.Generator) -> list[Tree]:
+def _boost(focus: Focus, settings: Mapping[str, float], stream: np.random.Generator) -> list[Tree]:
     frauds = min(int(focus.examples.labels.sum()), 30_000)
     sample = focus.draw(stream, frauds=frauds, honest=max(12_000, 2 * frauds), honest_weight=0.5)
-    return growers.boosted(sample, stream, weight=_BOOSTED_SHARE / _BOOSTERS, settings=_BOOSTING)
+    return growers.boosted(sample, stream, weight=_BOOSTED_SHARE / len(_BOOSTERS), settings=settings)
 
 
 def _randomise(focus: Focus, stream: np.random.Generator) -> list[Tree]:

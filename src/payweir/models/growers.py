@@ -22,6 +22,7 @@ _BOOSTING = {
     "force_col_wise": True,
     "verbose": -1,
 }
+FEATURES_BY_TREE = {"feature_fraction": 0.27, "feature_fraction_bynode": 1}
 _ISOLATION_DEPTH, _ISOLATED_ROWS = 12, 4096
 
 

@@ -9,7 +9,7 @@ from payweir.models import Matrix, Rehearsed, attack_forest, surprise_forest, wi
 from payweir.payments import Layout
 
 PRESUMED_FRAUD_RATE = 0.005
-_SHARE, _SURPRISE_SCALE, _SURPRISE_LAG = 0.12, 0.41, 0.25
+_SHARE, _SURPRISE_SCALE, _SURPRISE_LAG = 0.12, 0.41, 0.9
 
 
 def ranking_model(staged: Staged, real: Matrix, inputs: Inputs, layout: Layout, *, seed: int) -> Rehearsed:
@@ -23,7 +23,7 @@ def ranking_model(staged: Staged, real: Matrix, inputs: Inputs, layout: Layout, 
         scale=_SURPRISE_SCALE,
         base=math.log(PRESUMED_FRAUD_RATE) - _SURPRISE_LAG,
     )
-    examples = without_suspects(staged.examples, seed=seed)
+    examples = without_suspects(staged.examples, surprise, seed=seed)
     return Rehearsed(
         surprise, attack_forest(examples, fraud_rate=PRESUMED_FRAUD_RATE, seed=seed), _SHARE, lag=0
     )

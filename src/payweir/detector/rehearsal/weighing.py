@@ -11,10 +11,10 @@ from payweir.detector.settings import Rehearsal
 from payweir.evaluation import Curve
 from payweir.models import Blend, Examples, Fitted, Forest, Rehearsed, Scores, attack_forest, joined
 
-_SHARES = (0.0, 0.1, 0.25, 0.5, 0.75, 0.9)
-_LAGS = (0.0, 1.0, 2.0, 2.5, 3.0, 3.5, 4.0, 5.0, 6.0, 8.0, 12.0)
-_PRICE_OF_A_GUARD = 0.003
-"""The held-out AUPRC that may be given up for protection against tactics that the labels lack."""
+_WORTH_IN_FRAUDS, _LARGEST_SHARE = 150, 0.9
+"""Attacks get at most the share that so many frauds are of the real ones."""
+_LAGS = {**dict.fromkeys((0, 1, 2, 3), 0.001), **dict.fromkeys((4, 5, 6, 8, 12), 0.005)}
+"""For each lag, the held-out AUPRC that it may cost. A guard is worth much, and a keener one little more."""
 
 
 @dataclass(frozen=True)
@@ -43,13 +43,17 @@ class Weighing:
             return Curve.of(frauds, raw, weights).auprc or 0.0
 
         # The fewer the frauds, the less a small loss on them says against the attacks.
-        share = max(_SHARES, key=lambda share: auprc(joined(*raws, share, np.inf)) + share / frauds.sum())
-        mixed = joined(*raws, share, np.inf)
-        # The guard is judged by its false alerts alone. Those are many, so luck with a few frauds cannot excuse it.
-        floor = auprc(mixed) - _PRICE_OF_A_GUARD
-        lag = next(
-            (lag for lag in _LAGS if auprc(np.where(frauds, mixed, joined(*raws, share, lag))) >= floor), None
+        shares = min(_LARGEST_SHARE, _WORTH_IN_FRAUDS / selection.frauds) * np.array([0, 0.25, 0.5, 1])
+        share = max(
+            shares.tolist(), key=lambda share: auprc(joined(*raws, share, np.inf)) + share / frauds.sum()
         )
+        mixed = joined(*raws, share, np.inf)
+
+        def cost(lag: float) -> float:
+            """Of the guard's false alerts alone. Those are many, so luck with a few frauds cannot excuse it."""
+            return auprc(mixed) - auprc(np.where(frauds, mixed, joined(*raws, share, lag)))
+
+        lag = next((lag for lag, price in _LAGS.items() if cost(lag) <= price), None)
         rehearsal = Rehearsal(
             tactics=staged.tactics, share=0 if lag is None else share, lag=lag, auprc_without=auprc(raws[0])
         )
