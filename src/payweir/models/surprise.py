@@ -14,12 +14,13 @@ from payweir.models.protocol import Matrix
 
 Floats = NDArray[np.float64]
 
-_FINE_STEP, _COARSE_STEP, _MOST_SURPRISE = 0.04, 0.5, 15
 # Any feature counts from a surprise of 5, which one payment in 150 reaches. The user chose the unknown ones, so
 # they count sooner and for more.
 _EXTREME, _EXTREMES_WEIGHT = 5.0, 0.12
 _UNUSUAL, _UNKNOWNS_WEIGHT = 3.0, 2.0
 _FEWEST_BEYOND = 10
+_FINE, _COARSE = np.arange(0.0, 15, 0.04), np.arange(_UNUSUAL, 15, 0.5)
+"""The surprises at which a staircase has steps."""
 
 
 def surprise_forest(
@@ -32,14 +33,7 @@ def surprise_forest(
     """
     trees = [_staircase(0, np.zeros(0), np.array([base]), np.ones(1))]
     for place, column in enumerate(features.T):
-        levels = np.arange(
-            *(
-                (0, _MOST_SURPRISE, _FINE_STEP)
-                if place in stakes
-                else (_UNUSUAL, _MOST_SURPRISE, _COARSE_STEP)
-            )
-        )
-        edges, counts = _cut(column, levels, both_ends=place in unknown)
+        edges, counts = _cut(column, _FINE if place in stakes else _COARSE, both_ends=place in unknown)
         high, low = (
             np.log((len(column) + _FEWEST_BEYOND) / (reaching + _FEWEST_BEYOND))
             for reaching in (np.append(len(column), counts[:0:-1].cumsum()[::-1]), counts.cumsum())

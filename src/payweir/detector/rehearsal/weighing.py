@@ -13,7 +13,7 @@ from payweir.models import Blend, Examples, Fitted, Forest, Rehearsed, Scores, a
 
 _WORTH_IN_FRAUDS, _LARGEST_SHARE = 150, 0.9
 """Attacks get at most the share that so many frauds are of the real ones."""
-_LAGS = {**dict.fromkeys((0, 1, 2, 3), 0.001), **dict.fromkeys((4, 5, 6, 8, 12), 0.005)}
+_LAGS = {**dict.fromkeys((0.0, 1.0, 2.0, 3.0), 0.001), **dict.fromkeys((4.0, 5.0, 6.0, 8.0, 12.0), 0.005)}
 """For each lag, the held-out AUPRC that it may cost. A guard is worth much, and a keener one little more."""
 
 
