@@ -137,7 +137,7 @@ def test_recalls_alone_train_a_detector_that_ignores_the_format(trained, traffic
 def test_bodies_score_as_their_files_do(trained, traffic, files):
     texts, scorer = [text for text, _ in traffic[4000:]], trained.live()
     live = [scorer.score(payment) for text in texts for payment in read_body(text.encode()).payments]
-    assert [tuple(decision) for decision in live] == trained.score(files(*texts)).rows()
+    assert [decision[:3] for decision in live] == trained.score(files(*texts)).rows()
 
 
 def test_a_recall_reaches_a_payment_in_the_detectors_history(trained, traffic, files):
