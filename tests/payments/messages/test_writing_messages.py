@@ -13,6 +13,7 @@ from polars.testing import assert_frame_equal
 from sklearn.metrics import roc_auc_score
 
 import payweir
+from payweir.payments.messages.values import known
 from payweir.payments.messages.writing import write_messages
 from payweir.worlds import InterbankSettings, generate_interbank
 
@@ -36,7 +37,7 @@ MT_FORMS = {
 
 
 def text(alphabet, fewest, most):
-    return st.text(alphabet, min_size=fewest, max_size=most)
+    return st.text(alphabet, min_size=fewest, max_size=most).filter(lambda x: not x or known(x))
 
 
 CAPITALS, DIGITS = string.ascii_uppercase, string.digits

@@ -6,11 +6,12 @@ from functools import lru_cache
 from payweir.payments.cells import CellError
 from payweir.payments.clock import Clock
 from payweir.payments.messages.contents import NO_MOMENT, MessageError, Moment
+from payweir.payments.text import NO_VALUE
 
 #: ISO 20022's reasons for a recall and for a return, which MT's narrative fields borrow.
 FRAUD_CODES = ("FRAD", "FR01")
 
-_PLACEHOLDERS = frozenset({"", "-", "NOTPROVIDED", "NOT PROVIDED", "NONREF", "NOREF", "N/A", "UNKNOWN"})
+_PLACEHOLDERS = frozenset({"", "NOTPROVIDED", "NOT PROVIDED", "NONREF", "NOREF", "N/A", "UNKNOWN"})
 _NO_UETR = "00000000-0000-0000-0000-000000000000"
 _LARGEST_AMOUNT = 1e15
 _YEARS = range(1971, 2199)  # systems write 0001, 1900, 1970 and 9999 for a date that they lack
@@ -22,7 +23,7 @@ def known(text: str | None) -> str | None:
     >>> known("41007723"), known("NotProvided")
     ('41007723', None)
     """
-    return None if text is None or text.upper() in _PLACEHOLDERS else text
+    return None if text is None or text in NO_VALUE or text.upper() in _PLACEHOLDERS else text
 
 
 def to_uetr(text: str | None) -> str | None:

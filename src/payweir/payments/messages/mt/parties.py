@@ -25,7 +25,7 @@ def party(field: Field | None, otherwise: Party = NOBODY) -> Party:
             break
         line = lines.pop(0).rstrip()
         if line.startswith("//"):
-            found.clearing_number = line[4:] or None
+            found.clearing_number = known(line[4:])
         elif found.account is None:
             mark, _, rest = line[1:].partition("/")
             found.account = known((rest if mark in _MARKS else line[1:]).lstrip())

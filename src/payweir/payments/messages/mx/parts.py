@@ -70,7 +70,7 @@ class PartyIn:
             account and known(account),
             bic and known(bic),
             name and known(name),
-            number,
+            number and known(number),
             country,
             bool(address and known(address)),
         )
@@ -87,7 +87,7 @@ class BankIn:
         for name in self._bics:
             if name in values and (bic := known(values[name])):
                 return Party(None, bic)
-        return Party(clearing_number=next(filter(None, map(values.get, self._numbers)), None))
+        return Party(clearing_number=next(filter(known, map(values.get, self._numbers)), None))
 
 
 def hop_paths(path: str, scope: str) -> dict[str, str]:
