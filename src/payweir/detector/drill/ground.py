@@ -11,6 +11,7 @@ import polars as pl
 from payweir import progress
 from payweir.detector.detector import Detector
 from payweir.detector.drill.rounds import Rounds
+from payweir.detector.settings import Summary
 from payweir.features import State
 from payweir.payments import KEY_ROLES
 from payweir.worlds import lay_over
@@ -32,7 +33,7 @@ class Ground:
     @classmethod
     def of(cls, detector: Detector, state: State, table: pl.DataFrame, *, seed: int) -> "Ground":
         """Take the latest part of a sorted table, and advance `state` through the rest of it."""
-        first = _first_row(table["time"], detector.settings.summary.start)
+        first = _first_row(table["time"], detector.settings.summary)
         detector.advance(state, table[:first], only=np.zeros(first, np.bool_))
         return cls(detector, table[first:], state, seed)
 
@@ -75,14 +76,14 @@ class Ground:
         return State.restore(self.state.plan, self.state.snapshot())
 
 
-def _first_row(times: pl.Series, history_start: datetime) -> int:
+def _first_row(times: pl.Series, history: Summary) -> int:
     """Where attacks may start. Every earlier payment is still remembered, so nothing is sampled away.
 
     A file that reaches back to the start of history gives its first days, or its first half, to warm-up. A large
     one gives only its end, since that is scored many times.
     """
     start, end = times[0], times[-1]
-    warm = min(history_start + _WARM_UP, start + (end - start) / 2)
+    warm = min(history.start + _WARM_UP, history.end, start + (end - start) / 2)
     recent = min(times.search_sorted(end - _LONG_ENOUGH), len(times) - _ENOUGH_PAYMENTS)
     return int(max(times.search_sorted(warm), recent))
 

@@ -27,9 +27,11 @@ def headline(drill: Drill) -> str:
 
 
 def extent(drill: Drill) -> str:
+    start, end = day(drill.start), day(drill.end)
+    period = f"on {start}" if start == end else f"from {start} to {end}"
     return (
         f"{whole(drill.tactics[0].attacks, 'attack')} of each tactic, laid over "
-        f"{whole(drill.payments, 'real payment')} from {day(drill.start)} to {day(drill.end)}, with seed {drill.seed}."
+        f"{whole(drill.payments, 'real payment')} {period}, with seed {drill.seed}."
     )
 
 
