@@ -10,7 +10,7 @@ import payweir
 from payweir.controls import Policy
 from payweir.detector.drill.adapting import STEPS, Step, adapt, softened
 from payweir.detector.drill.casting import cast
-from payweir.detector.drill.ground import Ground
+from payweir.detector.drill.ground import ALERT, Ground
 from payweir.worlds import SCENARIOS, Scenario, Traffic, scenario_names
 from payweir.worlds.clock import DAY, HOUR
 
@@ -64,7 +64,7 @@ def test_an_attack_meets_the_decisions_that_score_gives(detector, file, request)
     payments = request.getfixturevalue(file)
     ground = ground_of(detector, payments)
     attacks = attacks_on(ground, "bust_out", 4).partition_by("event")
-    played = [ground.play(attack, "")["alert"].to_list() for attack in attacks]
+    played = [ground.play(attack, "")[ALERT].to_list() for attack in attacks]
     assert played == [alerts_when_scored_alone(detector, payments, attack) for attack in attacks]
     assert {alert for alerts in played for alert in alerts} == {True, False}
     real = detector.score(payments)["decision"].tail(len(ground.payments))
@@ -76,7 +76,7 @@ def test_attacks_that_share_a_round_fare_nearly_as_they_would_alone(detector, la
     attacks = attacks_on(ground, "account_takeover", 40)
     assert len(list(ground.rounds.split(attacks))) < 20
     alone = pl.concat(ground.play(attack, "") for attack in attacks.partition_by("event"))
-    assert (ground.play(attacks, "")["alert"] == alone["alert"]).mean() > 0.95
+    assert (ground.play(attacks, "")[ALERT] == alone[ALERT]).mean() > 0.95
 
 
 def test_a_file_with_no_history_before_it_gives_its_first_days_to_warm_up(detector, world, later):
@@ -104,7 +104,7 @@ def test_an_adapted_attack_passes_and_the_step_before_it_does_not(detector, late
         tries = [attack, *(softened(attack, step, ground.period[1]) for step in STEPS)]
         passing = (each for each in tries if not any(alerts_when_scored_alone(detector, later, each)))
         cheapest = next(passing, attack)
-        assert adapted.drop("alert").equals(attack.clear() if cheapest is attack else cheapest)
+        assert adapted.drop(ALERT).equals(attack.clear() if cheapest is attack else cheapest)
         found += not adapted.is_empty()
     assert found
 
@@ -144,6 +144,22 @@ def test_a_users_tactic_is_played_and_one_that_does_not_fit_is_named(detector, l
     assert drill.not_played == ["siege"]
     with pytest.raises(payweir.InputError, match="No attack fits"):
         payweir.rehearse(detector, later[:500], tactics="siege", attacks=10)
+
+
+def test_a_users_own_columns_currencies_and_cards(past, later):
+    def awkward(payments):
+        return payments.rename({"amount": "Betrag"}).with_columns(
+            payer=pl.when(pl.col("id") % 9 == 0).then(pl.lit("4111111111111111")).otherwise("payer"),
+            currency=pl.when(pl.col("id") % 3 == 0).then(pl.lit("JPY")).otherwise(pl.lit("EUR")),
+            size="device",
+            alert="channel",
+        )
+
+    options = {"col": {"amount": "Betrag"}, "entity": ["size"], "use": ["alert"]}
+    detector = payweir.train(awkward(past[-3000:]), tactics=[], report=False, **options)
+    (tactic,) = payweir.rehearse(detector, awkward(later), tactics="account_takeover", attacks=20).tactics
+    assert list(tactic.money) == ["EUR", "JPY"]
+    assert 0 < tactic.cost_of_adapting.money_kept < 1
 
 
 def test_the_seed_fixes_the_result_and_the_detector_learns_nothing(detector, later):

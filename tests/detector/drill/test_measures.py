@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from scipy.stats import binom, binomtest
 
 from payweir.detector.drill.findings import Change, Money, Takings
+from payweir.detector.drill.ground import ALERT
 from payweir.detector.drill.measures import measure, median_of, share_of
 from payweir.detector.drill.rounds import SMALLEST_ROUND, Rounds
 
@@ -16,7 +17,7 @@ def attacks(*rows):
     start = datetime(2026, 3, 2, tzinfo=UTC)
     return pl.DataFrame(
         [(event, start + timedelta(hours=hours), *rest) for event, hours, *rest in rows],
-        schema=["event", "time", "amount", "currency", "alert"],
+        schema=["event", "time", "amount", "currency", ALERT],
         orient="row",
     )
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from payweir.detector.drill.ground import Ground
+from payweir.detector.drill.ground import ALERT, Ground
 from payweir.worlds import restyled
 
 
@@ -19,7 +19,7 @@ class Step(NamedTuple):
 STEPS = (Step(1, 4), Step(2, 4), Step(4, 8), Step(10, 16), Step(30, 32))
 """Cheapest first. Whole numbers keep times on the file's grid, such as whole minutes."""
 
-IS_STOPPED = pl.col("alert").any().over("event")
+IS_STOPPED = pl.col(ALERT).any().over("event")
 
 
 def adapt(ground: Ground, played: pl.DataFrame) -> pl.DataFrame:

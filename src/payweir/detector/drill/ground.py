@@ -16,6 +16,9 @@ from payweir.features import State
 from payweir.payments import KEY_ROLES
 from payweir.worlds import lay_over
 
+ALERT = "payweir_alert"
+"""The column that says whether an attack's payment was held or blocked."""
+
 _WARM_UP = _LONG_ENOUGH = timedelta(days=14)
 _ENOUGH_PAYMENTS = 200_000
 _IS_ALERT = pl.col("decision") != "release"
@@ -57,13 +60,13 @@ class Ground:
         return float(decisions.select(_IS_ALERT.mean()).item())
 
     def play(self, attacks: pl.DataFrame, title: str) -> pl.DataFrame:
-        """The attacks' payments, in their order, each with whether it raised an `alert`."""
+        """The attacks' payments, in their order, each with its `ALERT`."""
         alerts = np.zeros(len(attacks), np.bool_)
         with progress.task(title, len(attacks)) as advance, progress.shown_by(_no_display):
             for rows in self.rounds.split(attacks):
                 alerts[rows] = self._alerts(attacks[rows])
                 advance(len(rows))
-        return attacks.with_columns(alert=alerts)
+        return attacks.with_columns(pl.Series(ALERT, alerts))
 
     def _alerts(self, attacks: pl.DataFrame) -> pl.Series:
         table, places = lay_over(self.payments, attacks, self.seed)

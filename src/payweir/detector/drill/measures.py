@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from payweir.detector.drill.findings import Change, Cost, Money, Tactic, Takings
+from payweir.detector.drill.ground import ALERT
 from payweir.evaluation import Bootstrap, Estimate
 
 _Z_95 = 1.96
@@ -17,12 +18,12 @@ def measure(
 ) -> Tactic:
     """`played` has the payments of one tactic's attacks, and `adapted` those of the ones that changed and passed."""
     played, adapted = _in_currencies(played), _in_currencies(adapted)
-    first_alert = _SECONDS.filter("alert").min()
+    first_alert = _SECONDS.filter(ALERT).min()
     attacks = played.group_by("event", maintain_order=True).agg(
         payments=pl.len(), seconds=first_alert, released=(first_alert > _SECONDS).sum()
     )
     stopped = attacks.drop_nulls()
-    money = _by_currency(played, pl.sum("amount"), pl.col("amount").filter("alert").sum().alias("stopped"))
+    money = _by_currency(played, pl.sum("amount"), pl.col("amount").filter(ALERT).sum().alias("stopped"))
     return Tactic(
         name=name,
         attacks=len(attacks),
@@ -60,7 +61,9 @@ def median_of(values: pl.Series) -> Estimate:
 
 def _in_currencies(attacks: pl.DataFrame) -> pl.DataFrame:
     currency = pl.col("currency") if "currency" in attacks.columns else pl.lit(None)
-    return attacks.with_columns(pl.col("amount").abs(), currency=currency.cast(pl.String).fill_null(""))
+    return attacks.select(
+        "event", "time", ALERT, pl.col("amount").abs(), currency=currency.cast(pl.String).fill_null("")
+    )
 
 
 def _by_currency(attacks: pl.DataFrame, *figures: pl.Expr) -> pl.DataFrame:
@@ -70,7 +73,7 @@ def _by_currency(attacks: pl.DataFrame, *figures: pl.Expr) -> pl.DataFrame:
 
 
 def _money_stopped(played: pl.DataFrame, seed: int) -> Estimate:
-    amount, alert = played["amount"].to_numpy(), played["alert"].to_numpy()
+    amount, alert = played["amount"].to_numpy(), played[ALERT].to_numpy()
     currencies = [(played["currency"] == name).to_numpy() for name in played["currency"].unique().sort()]
     columns = [own * values for values in (1, amount, amount * alert) for own in currencies]
     payments, at_stake, stopped = np.hsplit(Bootstrap(played["event"], seed=seed).totals(*columns), 3)

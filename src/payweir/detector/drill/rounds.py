@@ -44,7 +44,9 @@ class Rounds:
     def _uses(self, attacks: pl.DataFrame) -> pl.DataFrame:
         """For each attack: its size; and lists of its keys, by number, with its own and the real payments of each."""
         # Its own number is a key too, which nothing shares, so that every attack has one.
-        names = attacks.select("event", pl.col(self._keys).cast(pl.String), size=pl.len().over("event"))
+        names = attacks.select(
+            "event", pl.col(self._keys).cast(pl.String).name.prefix("of "), size=pl.len().over("event")
+        )
         names = names.with_columns(own=pl.format("\0{}", "event")).unpivot(
             index=["event", "size"], value_name="key"
         )
