@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 SHARE, SMALLEST_ROUND = 0.1, 300
 """A round has up to this share of the real payments, or this many. History outweighs so few."""
-SPARE_ROUNDS, _TOLERATED = 8, 0.3
+SPARE_ROUNDS, _TOLERATED = 2, 0.3
 """These are opened for attacks that would be more crowded than this in every other round."""
 
 
