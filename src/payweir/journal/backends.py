@@ -61,6 +61,7 @@ class _Sqlite:
             "PRAGMA synchronous = FULL",
             "PRAGMA fullfsync = ON",  # on macOS, a plain fsync stops at the drive's cache
             "PRAGMA secure_delete = ON",
+            "PRAGMA temp_store = MEMORY",  # or each insert of several rows writes its undo log to a file
             "PRAGMA cache_size = -65536",
             "PRAGMA journal_size_limit = 67108864",
         )

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, func, select, text
+from sqlalchemy import ColumnElement, Connection, false, func, or_, select, text
 
 from payweir.journal.backends import backend_of
 from payweir.journal.chain import Draft, Event, events_of
@@ -62,8 +62,8 @@ def erase_all(
         (columns.id, ids),
     )
     with journal.connect() as connection:
-        found = (connection.scalars(select(columns.seq).where(column.in_(names))) for column, names in wanted)
-        seqs = sorted(set().union(*found))
+        matches = or_(false(), *(column.in_(names) for column, names in wanted if names))
+        seqs = list(connection.scalars(select(columns.seq).where(matches).order_by(columns.seq)))
     for start in range(0, len(seqs), MOST_AT_ONCE):
         with journal.transaction() as transaction:
             _erase(transaction, seqs[start : start + MOST_AT_ONCE], actor)

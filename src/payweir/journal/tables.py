@@ -68,9 +68,11 @@ payments = Table(
     Column("label", SmallInteger),
     Column("label_time", BigInteger),
     Index("payments_by_id", "id", unique=True),
-    *(index_where(f"payments_by_{key}", f"{key} IS NOT NULL", key) for key in ("payer", "payee", "device")),
 )
-"""Each payment as it stands now, for looking up. It follows from the chain, and the audit compares the two."""
+"""Each payment as it stands now, for looking up. It follows from the chain, and the audit compares the two.
+
+Accounts have no index: each would add a scattered page to every payment's commit, and two triple its cost.
+"""
 
 IS_OPEN, IS_PENDING = "closed_at IS NULL", "verdict IS NULL AND NOT overdue"
 

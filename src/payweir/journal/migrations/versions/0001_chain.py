@@ -41,8 +41,4 @@ def upgrade() -> None:
         sa.Column("label", sa.SmallInteger),
         sa.Column("label_time", sa.BigInteger),
         sa.Index("payments_by_id", "id", unique=True),
-        *(
-            index_where(f"payments_by_{key}", f"{key} IS NOT NULL", key)
-            for key in ("payer", "payee", "device")
-        ),
     )
