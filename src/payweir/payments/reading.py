@@ -12,7 +12,7 @@ from payweir.payments.context import CONTEXT_KEYS, read_context
 from payweir.payments.labels import with_delay, with_labels
 from payweir.payments.layout import Layout, ReadOptions
 from payweir.payments.matching import Request, match_columns
-from payweir.payments.messages import TIE_COLUMNS, aliases_of, candidates, tie, with_reports
+from payweir.payments.messages import TIE_COLUMNS, aliases_of, candidates, tie, with_originals, with_reports
 from payweir.payments.mixing import open_payments, request_for
 from payweir.payments.options import context_of, opening_of, skipped_of, with_options
 from payweir.payments.overview import describe, needs_numbering, unused_columns
@@ -105,6 +105,7 @@ def read_payments(
         aliases = aliases_of(payments, earlier)
         payments, relabelled = with_labels(payments, labels, layout, known, aliases)
     if messages is not None:
+        payments = payments if earlier is None else with_originals(payments, earlier)
         events, frauds = tie(messages.events, candidates(payments, messages.sightings, earlier))
         if labelled:
             payments, relabelled = with_reports(payments, relabelled, frauds)

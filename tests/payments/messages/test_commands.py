@@ -153,6 +153,13 @@ def test_a_recall_reaches_a_payment_in_the_detectors_history(trained, traffic, f
     assert after > before + 0.5
 
 
+def test_an_altered_copy_of_a_payment_in_history_is_marked(trained, traffic, files):
+    text = traffic[3999][0]
+    altered = text.replace(":59:/", ":59:/666")
+    marks = [trained.features(files(x))["altered"].item() for x in (text, altered, traffic[4000][0])]
+    assert marks == [0, 1, 0]
+
+
 def test_a_message_with_no_date_is_neither_trained_on_nor_scored(trained, files):
     paths = files(mt103(), UNDATED)
     for use in (payweir.train, trained.score):

@@ -2,6 +2,7 @@
 
 from payweir.payments.messages.bodies import Body, read_body
 from payweir.payments.messages.collecting import MessagePlaces, Messages, read_messages
+from payweir.payments.messages.copies import with_originals
 from payweir.payments.messages.events import no_events
 from payweir.payments.messages.formats import is_message
 from payweir.payments.messages.reports import aliases_of, candidates, with_reports
@@ -19,5 +20,6 @@ __all__ = [
     "read_body",
     "read_messages",
     "tie",
+    "with_originals",
     "with_reports",
 ]

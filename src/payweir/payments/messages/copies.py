@@ -10,6 +10,8 @@ from payweir.payments.cells import evaluate
 
 log = logging.getLogger(__name__)
 
+_IDENTITY = pl.col("id").str.head(16).alias("identity")
+
 
 class _Sighting(NamedTuple):
     row: int
@@ -104,11 +106,27 @@ def without_copies(rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     return rows.filter(~pl.int_range(pl.len()).is_in(list(dropped))), rows
 
 
+def with_originals(payments: pl.DataFrame, earlier: pl.LazyFrame) -> pl.DataFrame:
+    """Also mark the payments that alter one of `earlier`."""
+    if not all(
+        x.get("id") == pl.String and "altered" in x for x in (payments.schema, earlier.collect_schema())
+    ):
+        return payments
+    originals = (
+        earlier.filter(altered=0).group_by(_IDENTITY).agg(pl.first("id", "time").name.prefix("first_"))
+    )
+    found = payments.lazy().select("id", "time", "altered", _IDENTITY)
+    found = found.join(originals, on="identity", how="left", maintain_order="left")
+    alters = (pl.col("first_time") <= pl.col("time")) & ~pl.col("id").str.starts_with(pl.col("first_id"))
+    marks = found.select(
+        altered=pl.when(alters & pl.col("altered").is_not_null()).then(1.0).otherwise("altered")
+    )
+    return payments.with_columns(marks.collect())
+
+
 def _suspects(rows: pl.DataFrame) -> pl.DataFrame:
     """Most payments share nothing with any other, and need no closer look."""
-    suspect = _repeated(evaluate(rows["id"], pl.first().str.head(16).hash())) | _repeated(
-        rows["by_reference"]
-    )
+    suspect = _repeated(evaluate(rows["id"], _IDENTITY.hash())) | _repeated(rows["by_reference"])
     covers, customers = (rows["message_kind"] == kind for kind in ("cover", "customer"))
     if covers.any():
         for in_cover, in_customer in (("uetr", "uetr"), ("related_reference", "reference")):
