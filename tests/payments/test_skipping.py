@@ -85,3 +85,14 @@ def test_the_list_replaces_neither_an_input_nor_the_output(command, save, tmp_pa
     for aside in (source, out):
         assert command("read", source, "-o", out, "--skip-bad-rows", aside).code == 2
     assert source.read_text() == "time,amount\n2026-05-04,1\n"
+
+
+def test_a_bad_message_is_listed_beside_bad_rows(save, tmp_path):
+    message = "{{1:F01TESTGB2LAXXX0000000000}}{{2:I202TESTDEFFXXXXN}}{{4:\n:20:{}\n:21:R\n:32A:{}EUR5,\n:58A:TESTFRPP\n-}}"
+    files = [
+        save(message.format("A", "260504") + message.format("B", "261304"), "a.fin"),
+        save("id,time,amount\np1,2026-05-04,7\np2,2026-05-04,x\n"),
+    ]
+    assert read(files, skip_bad_rows=tmp_path / "bad.csv")["amount"].to_list() == [5, 7]
+    first, second = pl.read_csv(tmp_path / "bad.csv")["place"]
+    assert ("a.fin" in first, second) == (True, f"{files[1]}, row 3")

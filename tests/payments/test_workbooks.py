@@ -92,3 +92,18 @@ def test_an_empty_or_damaged_workbook_is_named(book):
         archive.writestr("xl/workbook.xml", "<workbook")
     with pytest.raises(InputError, match="cannot be read as a workbook"):
         read(path)
+
+
+def test_a_text_that_many_cells_share_counts_for_each(book):
+    path = book(lambda sheet: sheet.write_column("F1", ["x" * 32_000] * 34_000), May=[HEADER])
+    with pytest.raises(InputError, match="more than 1 GiB of text"):
+        read(path)
+
+
+def test_cells_that_do_not_state_their_places_count_too(tmp_path):
+    cell = "<c><v>1</v></c>"
+    with zipfile.ZipFile(path := tmp_path / "book.xlsx", "w") as archive:
+        archive.writestr("xl/workbook.xml", "")
+        archive.writestr("xl/worksheets/a.xml", f'<row>{cell * 99}</row><row r="1000000">{cell}</row>')
+    with pytest.raises(InputError, match="more than 50,000,000 cells"):
+        read(path)

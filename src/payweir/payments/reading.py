@@ -92,7 +92,7 @@ def read_payments(
     reader = TableReader(layout, only, compact=compact, own_labels=labels is None)
     payments = stack(reader.read_all(tables, matches, skipped), skipped)
     if skipped is not None:
-        skipped.write(kept=len(payments))
+        skipped.write(kept=len(payments) + (len(messages.events) if messages else 0))
     # What is remembered is how the tables name their columns, since messages always name theirs alike.
     pairs = sorted(zip(tables, matches, strict=True), key=lambda pair: not pair[0].of_messages)
     layout = reader.resolved([match for _, match in pairs])

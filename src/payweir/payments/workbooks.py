@@ -2,36 +2,29 @@
 
 import csv
 import io
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import date, time
 from fnmatch import fnmatchcase
 from functools import partial
-from typing import IO, TYPE_CHECKING
+from typing import TYPE_CHECKING
 
 from payweir.payments.csv_files import open_csv
 from payweir.payments.matching import listed
 from payweir.payments.tables import Opening, Table, has_all, refusal
-from payweir.payments.unpacking import File, open_zip, unpacking
+from payweir.payments.unpacking import File
+from payweir.payments.workbook_limits import check_workbook
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet
 
-#: A sheet is held as a full rectangle, however few of its cells are filled.
-MOST_CELLS = 50_000_000
 _EXCEL_DIGITS = 15
-_BLOCK_BYTES, _OVERLAP_BYTES = 2**22, 2**14
-_FILLED_CELL = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]+)([0-9]{1,12})["'][^<>]*(?<!/)>""")
-_FORMULA_WITHOUT_VALUE = re.compile(
-    rb'<c r="(\w+)"(?![^<>]*t="str")[^<>]*><f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>'
-)
 
 
 def open_workbook(file: File, opening: Opening) -> list[Table]:
     """Open the sheets that are named, or else the one whose header has what is needed."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-    _check_sheets(file)
+    check_workbook(file)
     try:
         with CalamineWorkbook.from_filelike(io.BytesIO(file.read())) as book:
             sheets = [x for x in book.sheets_metadata if x.typ == SheetTypeEnum.WorkSheet]
@@ -96,35 +89,3 @@ def _as_text(cell: object) -> str:
     if isinstance(cell, date | time):
         return cell.isoformat()
     return str(getattr(cell, "value", cell))  # an error such as #N/A, or a duration
-
-
-def _check_sheets(file: File) -> None:
-    """Refuse, before any memory is taken, a sheet that is too large or whose formulas were never worked out."""
-    with open_zip(file) as archive, unpacking(file.name):
-        for member in archive.infolist():
-            letters, last_row = {b"A"}, 0
-            with archive.open(member) as part:
-                for block in _blocks(part):
-                    if cells := _FILLED_CELL.findall(block):
-                        columns, rows = zip(*cells, strict=True)
-                        letters, last_row = letters.union(columns), max(last_row, *map(int, set(rows)))
-                    if b"</f>" in block and (formula := _FORMULA_WITHOUT_VALUE.search(block)):
-                        raise refusal(
-                            f"{file.name}: the formula in cell {formula[1].decode()} has no saved value. "
-                            "Open the workbook in a spreadsheet program and save it."
-                        )
-            if last_row * max(map(_column_number, letters)) > MOST_CELLS:
-                raise refusal(
-                    f"{file.name} has a sheet that spans more than {MOST_CELLS:,} cells, which is the limit. "
-                    "Clear any stray cell far from the table, or save it as CSV."
-                )
-
-
-def _blocks(stream: IO[bytes]) -> Iterator[bytes]:
-    block = b""
-    while more := stream.read(_BLOCK_BYTES):
-        yield (block := block[-_OVERLAP_BYTES:] + more)
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((letter - ord("@")) * 26**place for place, letter in enumerate(letters.upper()[::-1][:8]))

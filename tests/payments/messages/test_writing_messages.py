@@ -15,6 +15,7 @@ from sklearn.metrics import roc_auc_score
 import payweir
 from payweir.payments.messages.values import known
 from payweir.payments.messages.writing import write_messages
+from payweir.payments.text import NO_VALUE
 from payweir.worlds import InterbankSettings, generate_interbank
 
 FORMS = {
@@ -42,7 +43,7 @@ def text(alphabet, fewest, most):
 
 CAPITALS, DIGITS = string.ascii_uppercase, string.digits
 BICS = st.builds(str.__add__, text(CAPITALS, 6, 6), text(CAPITALS + DIGITS, 5, 5) | st.just("2LXXX"))
-ACCOUNTS = text(string.ascii_letters + DIGITS, 2, 34)
+ACCOUNTS = text(string.ascii_letters + DIGITS, 2, 34).filter(lambda account: account not in NO_VALUE)
 LINES = text(string.ascii_letters + DIGITS + "/?:().,'+- " * 4, 0, 34).map(
     lambda rest: " ".join(f"a{rest}".split())
 )
