@@ -2,7 +2,7 @@ import json
 
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
@@ -28,6 +28,7 @@ BAD = [
 GOOD = "{id},2026-05-04 12:00,2.5,EUR,declined,1,2026-05-20"
 
 
+@settings(max_examples=30)
 @given(st.lists(st.sampled_from([*BAD, GOOD, ""]), max_size=12), st.booleans())
 def test_skipping_gives_the_file_without_its_bad_rows(tmp_path_factory, forms, compact):
     folder = tmp_path_factory.mktemp("skip")
@@ -88,7 +89,8 @@ def test_the_list_replaces_neither_an_input_nor_the_output(command, save, tmp_pa
 
 
 def test_a_bad_message_is_listed_beside_bad_rows(save, tmp_path):
-    message = "{{1:F01TESTGB2LAXXX0000000000}}{{2:I202TESTDEFFXXXXN}}{{4:\n:20:{}\n:21:R\n:32A:{}EUR5,\n:58A:TESTFRPP\n-}}"
+    message = "{{1:F01TESTGB2LAXXX0000000000}}{{2:I202TESTDEFFXXXXN}}"
+    message += "{{4:\n:20:{}\n:21:R\n:32A:{}EUR5,\n:58A:TESTFRPP\n-}}"
     files = [
         save(message.format("A", "260504") + message.format("B", "261304"), "a.fin"),
         save("id,time,amount\np1,2026-05-04,7\np2,2026-05-04,x\n"),

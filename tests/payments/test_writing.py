@@ -1,4 +1,8 @@
 import csv
+import signal
+import subprocess
+import sys
+import time
 from datetime import UTC, datetime
 
 import polars as pl
@@ -9,7 +13,6 @@ from polars.testing import assert_frame_equal
 
 from payweir.errors import InputError
 from payweir.payments import check_output, read, write_table
-from payweir.payments.writing import WRITERS
 
 awkward = st.text("=+-@'\" ,;|\t\r\n\0a1e\N{COMBINING DIAERESIS}\N{NO-BREAK SPACE}", max_size=5)
 rows = st.tuples(
@@ -66,17 +69,21 @@ def test_python_objects_are_refused(tmp_path, name):
     assert list(tmp_path.iterdir()) == []
 
 
-def test_an_interrupt_leaves_nothing_though_polars_works_on(tmp_path, monkeypatch):
-    """Polars hands an interrupt to Python at once, and its threads may open the output only afterwards."""
-    late_writes, write = [], WRITERS[".csv"]
+LONG_WRITE = """
+import signal, sys
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts by ignoring it
+import polars as pl
+from payweir.payments import write_table
+rows = pl.LazyFrame({"a": range(10_000)})
+write_table(rows.join(rows, how="cross"), sys.argv[1])
+"""
 
-    def interrupted(rows, target):
-        late_writes.append(lambda: write(rows, target))
-        raise KeyboardInterrupt
 
-    monkeypatch.setitem(WRITERS, ".csv", interrupted)
-    with pytest.raises(KeyboardInterrupt):
-        write_table(pl.DataFrame({"a": [1]}), tmp_path / "out.csv")
-    with pytest.raises((ValueError, OSError), match="closed"):
-        late_writes[0]()
+def test_an_interrupt_leaves_nothing(tmp_path):
+    command = [sys.executable, "-c", LONG_WRITE, tmp_path / "a.csv"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE) as process:
+        while process.poll() is None and not any(file.stat().st_size for file in tmp_path.iterdir()):
+            time.sleep(0.01)
+        process.send_signal(signal.SIGINT)
+        assert b"KeyboardInterrupt" in process.communicate()[1]
     assert list(tmp_path.iterdir()) == []

@@ -26,7 +26,10 @@ def check_columns(payments: pl.DataFrame, plan: Plan, settings: Settings) -> Non
         name = missing[0]
         trained_as = ", ".join(settings.layout.columns.get(name, (name,)))
         remedy = f"Name it with --col {name}=NAME" if name in ROLES else "Add it"
-        remedy = f"Give --{CONTEXT_ROLES[name]} FILE" if name in CONTEXT_ROLES else remedy
+        if name in CONTEXT_ROLES:
+            remedy = "Give " + ", ".join(
+                sorted({f"--{CONTEXT_ROLES[x]} FILE" for x in missing if x in CONTEXT_ROLES})
+            )
         raise InputError(
             f"The detector needs {', '.join(map(repr, missing))}, which the payments lack"
             + (f" ({name} was {trained_as!r} in training). " if trained_as != name else ". ")

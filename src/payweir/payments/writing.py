@@ -83,11 +83,16 @@ def write_table(frame: pl.DataFrame | pl.LazyFrame, path: FilePath) -> None:
     write, target = WRITERS[Path(path).suffix.lower()], Path(path).resolve()
     draft = target.with_name(f".payweir-{secrets.token_hex(6)}.part")
     try:
-        # Given a path, Polars could create the file after an interrupt had already cleaned up.
-        with draft.open("xb") as file:
-            write(frame.lazy(), file)
-        if target.exists():
-            shutil.copymode(target, draft)
-        draft.replace(target)
-    finally:
+        try:
+            # Given a path, Polars could create the file after an interrupt had already cleaned up.
+            with draft.open("xb") as file:
+                write(frame.lazy(), file)
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except KeyboardInterrupt:
+        # One Ctrl-C is raised twice, by Polars and then by Python, and the second cuts the removal short.
         draft.unlink(missing_ok=True)
+        raise
