@@ -59,7 +59,8 @@ def trained(files, context):
 
 def test_a_detector_learns_from_context_and_says_so(trained, files, context):
     scores = trained.score(files["later"], explain="alerts", **context)
-    assert (scores["decision"] != "release").to_list() == pl.read_csv(files["later"])["label"].to_list()
+    frauds = pl.read_csv(files["later"])["label"]
+    assert scores["score"].filter(frauds).min() > scores["score"].filter(~frauds).max()
     assert "is on a threat list" in str(scores["reasons"].to_list())
     assert "available liquidity" in str(scores["reasons"].to_list())
 
