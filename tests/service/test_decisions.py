@@ -91,7 +91,7 @@ def test_unreadable_and_oversized_bodies_are_refused(api, rows):
     assert api.get("/v1/nothing").status == 404
 
 
-def test_a_full_queue_answers_429_while_the_writer_is_held_up(api, rows, monkeypatch):
+def test_a_full_queue_answers_429_and_a_stalled_writer_503(api, rows, monkeypatch):
     monkeypatch.setattr(writer, "MOST_WAITING", 5)
     queued = threading.Thread(target=api.scores, args=[rows[:5]])
     with api.service.journal.transaction():
@@ -99,6 +99,9 @@ def test_a_full_queue_answers_429_while_the_writer_is_held_up(api, rows, monkeyp
         while api.service.writer.waiting < 5:
             assert api.status() == "ready"
         reply = api.post("/v1/payments", rows[5])
+        with monkeypatch.context() as patch:
+            patch.setattr(writer, "_STALLED_S", 0)
+            assert (api.status(), api.post("/v1/payments", rows[5]).status) == ("stalled", 503)
     queued.join()
     assert (reply.status, reply.headers["Retry-After"]) == (429, "1")
     api.ok("/v1/payments", rows[5])

@@ -1,6 +1,7 @@
 """Backfilling, changing the detector, and replaying."""
 
 import json
+import shutil
 import sqlite3
 from contextlib import closing
 
@@ -63,6 +64,15 @@ def test_a_backfill_brings_labels_for_history_and_for_the_journal(folder, db, pa
     assert json.loads(loaded.out)["news"] == 2
     with serving(folder, db) as api:
         assert [api.ok(f"/v1/payments/{each}")["label"] for each in labels["id"]] == [1, 1]
+
+
+def test_a_detector_without_history_takes_earlier_payments(
+    detector, folder, db, later, rows, command, tmp_path
+):
+    bare = shutil.copytree(folder, tmp_path / "bare", ignore=shutil.ignore_patterns("history"))
+    assert "Loaded 9,000" in command("backfill", bare, folder / "history/payments.parquet", "--db", db).out
+    with serving(bare, db) as api:
+        assert api.scores(rows[:100]) == detector.score(unlabelled(later[:100]))["score"].to_list()
 
 
 def test_a_newer_detector_counts_the_journals_payments_once(

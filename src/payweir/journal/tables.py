@@ -71,7 +71,7 @@ payments = Table(
 )
 """Each payment as it stands now, for looking up. It follows from the chain, and the audit compares the two.
 
-Accounts have no index: each would add a scattered page to every payment's commit, and two triple its cost.
+Accounts have no index: each would add a scattered page to every payment's commit, and two double its cost.
 """
 
 IS_OPEN, IS_PENDING = "closed_at IS NULL", "verdict IS NULL AND NOT overdue"

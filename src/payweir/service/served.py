@@ -15,6 +15,7 @@ from payweir.detector.scorer import explanation
 from payweir.features import Live, State
 from payweir.journal import Payment
 from payweir.models import Matrix
+from payweir.payments.clock import EARLIEST_US
 
 DETECTOR = "detector"
 """The kind of event that says which detector went into service."""
@@ -28,7 +29,8 @@ class Served:
         self.plan = self.settings.inputs.plan()
         self.version = hashlib.sha256((folder / SETTINGS).read_bytes()).hexdigest()[:16]
         """Covers the model and the history too, whose checksums are in that file."""
-        self.history_end = round(self.settings.summary.end.timestamp() * 1e6)
+        is_removed = self.detector.history.parquet is None
+        self.history_end = EARLIEST_US if is_removed else round(self.settings.summary.end.timestamp() * 1e6)
 
     def description(self) -> dict[str, Any]:
         """What the journal needs to make sense of this detector's decisions, should its folder be lost."""

@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 from sqlalchemy import Connection
 
 from payweir.detector import Explanation
-from payweir.errors import ConflictError, InputError, NotFoundError, TooLargeError
+from payweir.errors import BusyError, ConflictError, InputError, NotFoundError, TooLargeError
 from payweir.journal import Draft, Journal, Payment, Transaction, payments_named
 from payweir.journal.keys import SERVICE
 from payweir.payments.context import read_context
@@ -35,7 +35,7 @@ log = logging.getLogger(__name__)
 Result = TypeVar("Result")
 Answer = dict[str, Any]
 SomePart = TypeVar("SomePart", bound=Part)
-MOST_IN_BATCH = 1000
+MOST_IN_BATCH, _MOST_READS = 1000, 1000
 _LARGEST_KEPT_MESSAGE = 2**16
 
 
@@ -59,6 +59,7 @@ class Service:
         self.parts: list[Part] = []
         self.writer = Writer(journal, self._open_desk, self._announce)
         self.metrics = Metrics(self.writer)
+        self._reads = 0
         # Few threads, since each takes its share of the interpreter from the decisions.
         self._readers, self._explainer = ThreadPoolExecutor(4, "reader"), ThreadPoolExecutor(1, "explainer")
 
@@ -183,7 +184,13 @@ class Service:
     async def _in_thread(
         self, pool: ThreadPoolExecutor, work: Callable[..., Result], *arguments: Any
     ) -> Result:
-        return await asyncio.get_running_loop().run_in_executor(pool, work, *arguments)
+        if self._reads >= _MOST_READS:
+            raise BusyError(f"{self._reads:,} look-ups are waiting. Send this one again shortly.")
+        self._reads += 1
+        try:
+            return await asyncio.get_running_loop().run_in_executor(pool, work, *arguments)
+        finally:
+            self._reads -= 1
 
     def _announce(self, transaction: Transaction) -> None:
         put_in_service(transaction, self.served, SERVICE)

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -21,7 +22,7 @@ log = logging.getLogger(__name__)
 MOST_WAITING = 10_000
 """Payments, labels and commands in the queue."""
 _LARGEST_GROUP = 1000
-_TICK_S, _RETRY_S = 0.2, 0.5
+_TICK_S, _RETRY_S, _STALLED_S = 0.2, 0.5, 10
 
 Handler = Callable[[Desk, Transaction, Sequence[Any]], Sequence[Any]]
 """Gives a result for each item. Jobs that have the same handler share a transaction."""
@@ -34,8 +35,6 @@ class _Job(NamedTuple):
 
 
 class Writer:
-    """It is `starting`, `ready`, `recovering` from a failure, on `standby` for another process, or `stopped`."""
-
     def __init__(
         self,
         journal: Journal,
@@ -45,8 +44,8 @@ class Writer:
         self._journal, self._open_desk, self._announce = journal, open_desk, announce
         self._jobs: deque[_Job] = deque()
         self._wanted, self._stopping = threading.Event(), threading.Event()
-        self._last_failure = ""
-        self.status, self.waiting = "starting", 0
+        self._last_failure, self._moved_at = "", 0.0
+        self._status, self.waiting = "starting", 0
         self.desk: Desk | None = None
         """Other threads may read its `keys` and `head`, and nothing else."""
 
@@ -56,7 +55,7 @@ class Writer:
         try:
             await asyncio.to_thread(self._persist)
         finally:
-            self.status = "stopped"
+            self._status = "stopped"
             self._refuse_waiting()
 
     def stop(self) -> None:
@@ -77,6 +76,12 @@ class Writer:
         return job.done
 
     @property
+    def status(self) -> str:
+        """`starting`, `ready`, `recovering` from a failure, `stalled` on the database, `standby` or `stopped`."""
+        is_stalled = self._status == "ready" and time.monotonic() - self._moved_at > _STALLED_S
+        return "stalled" if is_stalled else self._status
+
+    @property
     def keys(self) -> Mapping[str, Key]:
         """The valid keys by digest; none while the journal cannot be read, since one may have been revoked."""
         return {} if (desk := self.desk) is None else desk.keys
@@ -93,9 +98,9 @@ class Writer:
                 with self._journal.connect() as connection:
                     self._take_over(connection)
             except Exception as error:
-                if self.status == "starting" and not isinstance(error, UnavailableError):
+                if self._status == "starting" and not isinstance(error, UnavailableError):
                     raise
-                self.status, self.desk = "recovering", None
+                self._status, self.desk = "recovering", None
                 if str(error) != self._last_failure:
                     self._last_failure = str(error)
                     cause = error if isinstance(error, PayweirError) else "A transaction failed."
@@ -109,7 +114,7 @@ class Writer:
             with backend_of(connection).writer_lock(connection) as is_ours:
                 if is_ours:
                     return self._write(connection)
-            if self._journal.file is not None and self.status == "starting":
+            if self._journal.file is not None and self._status == "starting":
                 raise InputError(
                     f"Another payweir is writing {self._journal.file}. Stop it, or choose another --db."
                 )
@@ -124,8 +129,10 @@ class Writer:
             self._announce(transaction)
         self.desk = desk = self.desk or self._open_desk(connection)
         self._tick(desk, connection)
+        self._moved_at = time.monotonic()
         self._become("ready")
         while self._jobs or not self._stopping.is_set():
+            self._moved_at = time.monotonic()
             if self._jobs:
                 self._commit(desk, connection, self._next_group())
                 desk.snapshots.save_if_due(desk.tracks.values())
@@ -141,8 +148,8 @@ class Writer:
         desk.snapshots.save_if_due(desk.tracks.values())
 
     def _become(self, status: str) -> None:
-        if status != self.status:
-            self.status, self._last_failure = status, ""
+        if status != self._status:
+            self._status, self._last_failure = status, ""
             log.info(f"The service is {'on ' * (status == 'standby')}{status}.")
 
     def _next_group(self) -> list[_Job]:
@@ -172,7 +179,7 @@ class Writer:
         except Exception as error:
             # Only a fault that left the state as the journal has it is the request's own.
             if desk.is_ahead or not is_level or isinstance(error, OperationalError | InterfaceError):
-                self.status = "recovering"
+                self._status = "recovering"
                 failed = UnavailableError("The journal could not be written. Send the request again shortly.")
                 self._loop.call_soon_threadsafe(self._answer, group, failed)
                 raise
@@ -192,5 +199,5 @@ class Writer:
         self.waiting -= start
 
     def _refuse_waiting(self) -> None:
-        while self._jobs and self.status != "ready":
+        while self._jobs and self._status != "ready":
             self._answer([self._jobs.popleft()], UnavailableError(f"The service is {self.status}."))

@@ -1,0 +1,47 @@
+"""Starting servers for the benchmarks, and calling them."""
+
+import socket
+import subprocess
+import sys
+import time
+import urllib.request
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+PAYWEIR = Path(sys.executable).with_name("payweir")
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def new_key(url: str) -> str:
+    command = [PAYWEIR, "keys", "add", "benchmark", "--role", "admin", "--db", url]
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
+
+
+def call(port: int, path: str, key: str = "", body: str | None = None) -> bytes:
+    headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/json"}
+    request = urllib.request.Request(f"http://127.0.0.1:{port}{path}", body and body.encode(), headers)
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as reply:
+        return reply.read()
+
+
+@contextmanager
+def serving(command: list[object]) -> Iterator[tuple[int, subprocess.Popen]]:
+    """Run a command that ends with a port, from when it is ready until it is killed."""
+    port = free_port()
+    with subprocess.Popen([*map(str, command), str(port)], stderr=subprocess.DEVNULL) as server:
+        try:
+            while server.poll() is None:
+                with suppress(OSError):
+                    call(port, "/health")
+                    break
+                time.sleep(0.05)
+            else:
+                sys.exit(f"This did not start: {command}")
+            yield port, server
+        finally:
+            server.kill()
