@@ -156,8 +156,10 @@ class Builder:
             outputs.append(register)
         steps = [*self._steps.values(), *self._graphs.values()]
         read = {*outputs, *(register for step in steps for register in step.inputs)}
-        # The slowest steps of a stage go first, so that threads finish it together.
-        steps.sort(key=lambda step: (self._stage_of[step.outputs[0]], -step.code))
+        # The slowest steps of a stage go first, so that threads finish it together. Numbering keys can be slowest.
+        steps.sort(
+            key=lambda step: (self._stage_of[step.outputs[0]], step.code is not Code.SLOTS, -step.code)
+        )
         stages = [self._stage_of[step.outputs[0]] for step in steps]
         return Plan(
             names=tuple(features),
