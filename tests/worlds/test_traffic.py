@@ -79,6 +79,13 @@ def test_a_payee_keeps_its_bank(foreign):
     assert (rows["payee"].str.tail(1) == rows["receiver_bank"]).all()
 
 
+def test_a_payee_keeps_its_name_and_a_newcomer_has_its_own(foreign):
+    table = foreign.with_columns(payer_name="payer", payee_name="payee")
+    rows = draw_attacks(Traffic(table), 600, wide=True)
+    assert (rows["payer_name"] == rows["payer"]).all()
+    assert (rows["payee_name"] == rows["payee"]).all()
+
+
 def test_invented_accounts_borrow_no_real_entity(foreign):
     table = foreign.with_columns(address="net " + pl.col("payer"))
     phases = [Phase(0, {"synthetic_identity": 1})]

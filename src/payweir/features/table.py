@@ -1,6 +1,7 @@
 """Features as a table, one row for each payment."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Unpack
 
 import numpy as np
@@ -36,13 +37,14 @@ def compute_features(
         reading = read_payments(payments, only=needed, **options)
         expressions = expand_sets(expressions, schema_of(reading))
     table, plan = reading.payments, compile_features(expressions, schema_of(reading))
-    parts, rows = [pl.DataFrame(schema=dict.fromkeys(plan.names, pl.Float64))], []
-    with progress.task("Computing features", len(table)) as advance:
+    parts, rows = [], []
+    with progress.task("Computing features", len(table)) as advance, ThreadPoolExecutor(1) as aside:
         for block in sweep(State(plan), table):
-            parts.append(block.frame(plan.names))
+            parts.append(aside.submit(block.frame, plan.names))
             rows.append(block.rows)
             advance(len(block.rows))
-    features = pl.concat(parts, rechunk=False)
+    nothing = pl.DataFrame(schema=dict.fromkeys(plan.names, pl.Float64))
+    features = pl.concat([nothing, *(part.result() for part in parts)], rechunk=False)
     if not table["time"].is_sorted():
         places = np.empty(len(table), np.int64)
         places[np.concatenate(rows)] = np.arange(len(table))

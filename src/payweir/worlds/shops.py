@@ -7,11 +7,20 @@ import polars as pl
 
 from payweir.worlds.chance import Floats, Integers, Stream, weighted
 
+PAYEE_FACTS = {
+    "payee_since": "payer_since",
+    "receiver_bank": "sender_bank",
+    "payee_name": "payer_name",
+    "payee_bank": "payer_bank",
+    "payee_threat": "payer_threat",
+}
+"""The columns that go with a payee, and what they are called when the same account pays."""
+
 
 class Shops:
     """The shops seen in some purchases.
 
-    A draw is a frame of payee, category, country, payee_since and receiver_bank, with two facts about the category:
+    A draw is a frame of payee, category, country and `PAYEE_FACTS`, with two facts about the category:
     `dearness`, its typical amount over that of all payments, and `online_share`. Where the traffic has
     none of the categories asked for, every shop stands in for them.
     """
@@ -26,7 +35,7 @@ class Shops:
             pl.concat([purchases.filter(online), purchases.filter(~online)])
             .group_by("payee", "category", maintain_order=True)
             .agg(
-                pl.col("country", "payee_since", "receiver_bank").first(),
+                pl.col("country", *PAYEE_FACTS).first(),
                 popularity=pl.len().cast(pl.Float64),
             )
             .join(categories, on="category", nulls_equal=True, maintain_order="left")

@@ -9,6 +9,7 @@ from payweir.worlds.chance import Flags, Floats, Integers, Stream
 from payweir.worlds.clock import DAY, timestamps
 from payweir.worlds.newcomers import Newcomers
 from payweir.worlds.payers import Payers
+from payweir.worlds.shops import PAYEE_FACTS
 from payweir.worlds.traffic import HOME, Manner, Traffic
 
 _POOL_SERVES_PAYMENTS = 200_000
@@ -76,7 +77,9 @@ class Stage:
         models = self.traffic.draw_payers(self.rng, len(opened), wanted=domestic)
         ids = self.newcomers.ids("account", len(opened))
         rows = self._bringing(models.rows, ids, np.ones(len(ids), np.bool_)).with_columns(
-            payer=ids, payer_since=self._like("payer_since", opened)
+            payer=ids,
+            payer_name=_where_named("payer_name", ids),
+            payer_since=self._like("payer_since", opened),
         )
         self.newcomers.accounts.append(
             rows.select(
@@ -87,8 +90,10 @@ class Stage:
 
     def new_shops(self, opened: Floats, *, like: pl.DataFrame) -> pl.DataFrame:
         """New domestic shops, in the categories of the shops that they are `like`."""
+        ids = self.newcomers.ids("merchant", len(opened))
         shops = like.with_columns(
-            payee=self.newcomers.ids("merchant", len(opened)),
+            payee=ids,
+            payee_name=_where_named("payee_name", ids),
             payee_since=self._like("payee_since", opened),
             popularity=0.0,
             country=pl.coalesce(pl.lit(self.traffic.domestic, pl.String), "country"),
@@ -135,7 +140,7 @@ class Stage:
         rows = self._payments(event, time, payers, amount, examples, device)
         at_shop = pl.Series(online & (not (from_home and self.paper)))
         country = shops["country"].zip_with(at_shop, rows["country"])
-        facts = shops.select("payee", "category", "payee_since", "receiver_bank")
+        facts = shops.select("payee", "category", *PAYEE_FACTS)
         return rows.with_columns(*facts, country=country)
 
     def transfers(
@@ -150,7 +155,7 @@ class Stage:
     ) -> pl.DataFrame:
         """Payments to other accounts, on the payers' own devices unless `device` is given."""
         rows = self._payments(event, time, payers, amount, self._examples("transfer", len(event)), device)
-        facts = payees.rows.select(payee="payer", payee_since="payer_since", receiver_bank="sender_bank")
+        facts = payees.rows.select(payee="payer", **PAYEE_FACTS)
         return rows.with_columns(*facts)
 
     @property
@@ -220,3 +225,8 @@ class Stage:
         owner = payers.rows["payer"].rank("dense").to_numpy() - 1
         spare = self.newcomers.ids("device", int(owner.max(initial=0)) + 1)[owner]
         return payers.device_at(time).fill_null(spare)
+
+
+def _where_named(column: str, ids: pl.Series) -> pl.Expr:
+    """A newcomer's id serves as its name, if the account that it is modelled on has one."""
+    return pl.when(pl.col(column).is_not_null()).then(ids)

@@ -14,7 +14,7 @@ from payweir import progress
 from payweir.errors import InputError
 from payweir.features import Plan, State, sweep
 from payweir.models import Examples, Matrix
-from payweir.payments import ROLES, Layout
+from payweir.payments import CONTEXT_ROLES, ROLES, Layout
 from payweir.worlds import (
     Newcomers,
     Phase,
@@ -73,12 +73,13 @@ class Staged:
         """
         if not tactics or len(payments) < FEWEST_PAYMENTS:
             return None
-        plays = min(math.ceil(_ATTACK_PAYMENTS / (_DENSEST * len(payments))), _MOST_PLAYS)
+        plays = min(max(1, round(_ATTACK_PAYMENTS / (_DENSEST * len(payments)))), _MOST_PLAYS)
         budget = math.ceil(min(_ATTACK_PAYMENTS, plays * _DENSEST * len(payments)) / len(tactics))
         cut = len(payments) - 1 if cut is None else cut
-        # An attack has no reports, and no true value for the user's own columns. Neither may tell it apart.
+        # An attack has no reports, and no true value for its context or the user's own columns.
+        # None of those may tell it apart.
         table = payments.select(name for name in payments.columns if name in plan.columns - {"label_time"})
-        table = table.drop(set(layout.use) - {*ROLES, *layout.entities}, strict=False)
+        table = table.drop(*CONTEXT_ROLES, *set(layout.use) - {*ROLES, *layout.entities}, strict=False)
         real = np.random.default_rng(seed).permutation(real)[:_REAL_PAYMENTS]
         with progress.task("Rehearsing attacks", plays + 1) as advance:
             if not (drawn := list(_attacks(payments, cut, budget, layout, tactics, seed))):

@@ -1,7 +1,8 @@
 """How much a detector with labels should heed its rehearsal, judged on held-out real payments."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property
+from functools import partial
 
 import numpy as np
 
@@ -19,11 +20,9 @@ _LAGS = {**dict.fromkeys((0.0, 1.0, 2.0, 3.0), 0.001), **dict.fromkeys((4.0, 5.0
 
 @dataclass(frozen=True)
 class Weighing:
-    staged: Staged
     rehearsal: Rehearsal
-    fraud_rate: float
     earlier: Forest
-    seed: int
+    whole: Forest
 
     @classmethod
     def of(
@@ -36,7 +35,10 @@ class Weighing:
         cut = selection.held_out_from
         held_out, weights = examples.only(slice(cut, None)), selection.weights[cut:]
         fraud_rate = float(np.average(examples.labels[:cut], weights=selection.weights[:cut]))
-        attacks = attack_forest(earlier, fraud_rate=fraud_rate, seed=seed)
+        with ThreadPoolExecutor() as pool:
+            attacks, whole = pool.map(
+                partial(attack_forest, fraud_rate=fraud_rate, seed=seed), (earlier, staged.examples)
+            )
         raws, frauds = (own.raw(held_out.features), attacks.raw(held_out.features)), held_out.labels
 
         def auprc(raw: Scores) -> float:
@@ -57,15 +59,11 @@ class Weighing:
         rehearsal = Rehearsal(
             tactics=staged.tactics, share=0 if lag is None else share, lag=lag, auprc_without=auprc(raws[0])
         )
-        return cls(staged, rehearsal, fraud_rate, attacks, seed)
+        return cls(rehearsal, attacks, whole)
 
     def joined_to(self, own: Fitted, *, in_trial: bool = False) -> Fitted:
         """`own` with a forest of all the attacks, or of those before the trial."""
         assert isinstance(own, Blend), "only the default model rehearses"
         if (lag := self.rehearsal.lag) is None:
             return own
-        return Rehearsed(own.forest, self.earlier if in_trial else self._whole, self.rehearsal.share, lag)
-
-    @cached_property
-    def _whole(self) -> Forest:
-        return attack_forest(self.staged.examples, fraud_rate=self.fraud_rate, seed=self.seed)
+        return Rehearsed(own.forest, self.earlier if in_trial else self.whole, self.rehearsal.share, lag)
