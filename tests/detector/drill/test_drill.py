@@ -11,7 +11,7 @@ from payweir.controls import Policy
 from payweir.detector.drill.adapting import STEPS, Step, adapt, softened
 from payweir.detector.drill.casting import cast
 from payweir.detector.drill.ground import ALERT, Ground
-from payweir.worlds import SCENARIOS, Scenario, Traffic, scenario_names
+from payweir.worlds import SCENARIOS, Scenario, scenario_names
 from payweir.worlds.clock import DAY, HOUR
 
 
@@ -45,7 +45,7 @@ def ground_of(detector, payments):
 
 
 def attacks_on(ground, tactic, count):
-    return cast(Traffic(ground.payments), ground, [tactic], count)[0]
+    return cast(ground, [tactic], count)[0]
 
 
 def alerts_when_scored_alone(detector, payments, attack):
@@ -153,9 +153,10 @@ def test_a_users_own_columns_currencies_and_cards(past, later):
             currency=pl.when(pl.col("id") % 3 == 0).then(pl.lit("JPY")).otherwise(pl.lit("EUR")),
             size="device",
             alert="channel",
+            event="country",
         )
 
-    options = {"col": {"amount": "Betrag"}, "entity": ["size"], "use": ["alert"]}
+    options = {"col": {"amount": "Betrag"}, "entity": ["size"], "use": ["alert", "event"]}
     detector = payweir.train(awkward(past[-3000:]), tactics=[], report=False, **options)
     (tactic,) = payweir.rehearse(detector, awkward(later), tactics="account_takeover", attacks=20).tactics
     assert list(tactic.money) == ["EUR", "JPY"]

@@ -9,7 +9,7 @@ import polars as pl
 from payweir import progress
 from payweir.detector.drill.ground import Ground
 from payweir.errors import InputError
-from payweir.worlds import Phase, Traffic, draw_attacks, scenario_named
+from payweir.worlds import Phase, draw_attacks, scenario_named
 from payweir.worlds.names import invented
 from payweir.worlds.newcomers import Newcomers
 
@@ -20,15 +20,13 @@ _APART_FROM_TRAINING = 2**32  # whose seed would draw the very attacks that the 
 _INVENTED = " of attack "
 
 
-def cast(
-    traffic: Traffic, ground: Ground, tactics: Sequence[str], each: int
-) -> tuple[pl.DataFrame, list[str]]:
+def cast(ground: Ground, tactics: Sequence[str], each: int) -> tuple[pl.DataFrame, list[str]]:
     """The payments of all attacks, each with an `event` of its own; and the tactics that have no room."""
     drawn, not_played = [], []
     with progress.task("Drawing attacks", len(tactics)) as advance:
         for number, tactic in enumerate(tactics):
             try:
-                attacks = _attacks(traffic, ground, tactic, each)
+                attacks = _attacks(ground, tactic, each)
                 drawn.append(attacks.with_columns(pl.col("event") + number * each))
             except InputError as error:
                 log.info(error)
@@ -51,12 +49,12 @@ def _made_its_own(column: pl.Series) -> pl.Expr:
     )
 
 
-def _attacks(traffic: Traffic, ground: Ground, tactic: str, wanted: int) -> pl.DataFrame:
+def _attacks(ground: Ground, tactic: str, wanted: int) -> pl.DataFrame:
     start, end = (moment.timestamp() for moment in ground.period)
     payments = _SPARE * (wanted + 2) * scenario_named(tactic).rows_per_event
     while True:
         drawn = draw_attacks(
-            traffic,
+            ground.traffic,
             math.ceil(payments),
             seed=_APART_FROM_TRAINING + ground.seed,
             phases=[Phase(0, {tactic: 1})],

@@ -14,14 +14,17 @@ from payweir.detector.drill.rounds import Rounds
 from payweir.detector.settings import Summary
 from payweir.features import State
 from payweir.payments import KEY_ROLES
-from payweir.worlds import lay_over
+from payweir.worlds import Traffic, lay_over
+from payweir.worlds.chance import Flags
 
 ALERT = "payweir_alert"
 """The column that says whether an attack's payment was held or blocked."""
 
+# Attacks come with columns of these names, so the user's own go by others meanwhile.
+_ASIDE = {name: f"payweir_own_{name}" for name in ("event", "scenario")}
+_BACK = {aside: name for name, aside in _ASIDE.items()}
 _WARM_UP = _LONG_ENOUGH = timedelta(days=14)
 _ENOUGH_PAYMENTS = 200_000
-_IS_ALERT = pl.col("decision") != "release"
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,8 @@ class Ground:
     detector: Detector
     payments: pl.DataFrame
     """In order of time."""
+    traffic: Traffic
+    """What attackers learn from: the whole file."""
     state: State
     """Just before the first of them. It is only ever copied."""
     seed: int
@@ -38,13 +43,17 @@ class Ground:
         """Take the latest part of a sorted table, and advance `state` through the rest of it."""
         first = _first_row(table["time"], detector.settings.summary)
         detector.advance(state, table[:first], only=np.zeros(first, np.bool_))
-        return cls(detector, table[first:], state, seed)
+        table = table.rename(_ASIDE, strict=False)
+        traffic = Traffic(
+            table, entities=[_ASIDE.get(name, name) for name in detector.settings.layout.entities]
+        )
+        return cls(detector, table[first:], traffic, state, seed)
 
     @property
     def keys(self) -> list[str]:
         """The columns that name somebody or something."""
         named = {*KEY_ROLES, "sender_bank", "receiver_bank", *self.detector.settings.layout.entities}
-        return [column for column in self.payments.columns if column in named]
+        return [column for column in self.payments.columns if _BACK.get(column, column) in named]
 
     @cached_property
     def rounds(self) -> Rounds:
@@ -56,8 +65,7 @@ class Ground:
 
     def alert_rate(self) -> float:
         """The share of the real payments that are held or blocked, with no attack among them."""
-        decisions, _ = self.detector.advance(self._fresh_state(), self.payments)
-        return float(decisions.select(_IS_ALERT.mean()).item())
+        return float(self._scored(self.payments).mean())
 
     def play(self, attacks: pl.DataFrame, title: str) -> pl.DataFrame:
         """The attacks' payments, in their order, each with its `ALERT`."""
@@ -68,15 +76,16 @@ class Ground:
                 advance(len(rows))
         return attacks.with_columns(pl.Series(ALERT, alerts))
 
-    def _alerts(self, attacks: pl.DataFrame) -> pl.Series:
+    def _alerts(self, attacks: pl.DataFrame) -> Flags:
         table, places = lay_over(self.payments, attacks, self.seed)
         is_attack = np.zeros(len(table), np.bool_)
         is_attack[places] = True
-        decisions, _ = self.detector.advance(self._fresh_state(), table, only=is_attack)
-        return decisions.select(_IS_ALERT).to_series()[np.argsort(np.argsort(places))]
+        return self._scored(table, is_attack)[np.argsort(np.argsort(places))]
 
-    def _fresh_state(self) -> State:
-        return State.restore(self.state.plan, self.state.snapshot())
+    def _scored(self, table: pl.DataFrame, only: Flags | None = None) -> Flags:
+        state = State.restore(self.state.plan, self.state.snapshot())
+        decisions, _ = self.detector.advance(state, table.rename(_BACK, strict=False), only=only)
+        return (decisions["decision"] != "release").to_numpy()
 
 
 def _first_row(times: pl.Series, history: Summary) -> int:

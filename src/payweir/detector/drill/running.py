@@ -12,7 +12,7 @@ from payweir.detector.drill.ground import Ground
 from payweir.detector.drill.measures import measure
 from payweir.errors import InputError
 from payweir.payments import ReadOptions, Source
-from payweir.worlds import Traffic, scenario_named, scenario_names
+from payweir.worlds import scenario_named, scenario_names
 
 _MOST_ATTACKS = 2000
 _SHORTEST_FILE = timedelta(hours=1)
@@ -45,9 +45,8 @@ def rehearse(
         raise InputError(
             "The payments cover less than an hour, which leaves no room for attacks. Give some days."
         )
-    traffic = Traffic(table, entities=reading.layout.entities)
     ground = Ground.of(detector, detector.state_for(reading), table, seed=seed)
-    drawn, not_played = cast(traffic, ground, names, attacks)
+    drawn, not_played = cast(ground, names, attacks)
     alert_rate, played = ground.alert_rate(), ground.play(drawn, "Attacking")
     adapted = adapt(ground, played)
     measured = [
