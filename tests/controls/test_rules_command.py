@@ -49,7 +49,8 @@ def test_with_a_detector_rules_see_its_history_and_its_scores(command, folder, l
 
 
 @pytest.mark.parametrize(
-    ("arguments", "message"), [((), "no rule to try"), (("--rule", "amont > 5"), "'amount'")]
+    ("arguments", "message"),
+    [((), "no rule to try"), (("--rule", "amont > 5"), "'amount'"), (("--rule", "score > 0"), "--detector")],
 )
 def test_a_wrong_call_is_explained(command, folder, arguments, message):
     outcome = command("rules", "backtest", folder / "world.parquet", *arguments)

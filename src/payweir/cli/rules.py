@@ -82,12 +82,15 @@ def _fire(
     from payweir.controls import compile_rules, fire_rules, rule_schema
     from payweir.detector import load
     from payweir.detector.intake import without_cards
-    from payweir.features import State, schema_of
+    from payweir.features import State, names_in, schema_of
     from payweir.payments import read_payments
 
     if folder is None:
         reading = read_payments(files, compact=True, **options)
-        plan = compile_rules(document.rules, schema_of(reading))
+        schema = schema_of(reading)
+        if any("score" in names_in(rule.when) - schema.keys() for rule in document.rules):
+            raise InputError("A rule names `score`, which a detector gives. Add --detector DIR.")
+        plan = compile_rules(document.rules, schema)
         return reading.payments, fire_rules(document.rules, State(plan), reading.payments)
     detector = load(folder)
     settings, rules = detector.settings, document.without_cards(detector.vault.hide_text).rules

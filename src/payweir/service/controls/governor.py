@@ -16,7 +16,7 @@ from payweir.features import Block, Plan
 from payweir.journal import Draft, Payment, Transaction, events_of, holds
 from payweir.journal.keys import SERVICE
 from payweir.journal.policies import ADOPTED, LIST_CHANGED, PROPOSED, Lists, Version, policy_versions
-from payweir.service.controls.pacing import journal_end, paced, repeat
+from payweir.service.controls.pacing import Pace, journal_end, repeat
 from payweir.service.controls.rule_tracks import controls_for, start_track, values_in, view_for
 from payweir.service.desk import Desk
 from payweir.service.parts import Part
@@ -153,7 +153,7 @@ class Governor(Part):
 
     async def _build(self, wanted: Ready, plans: Mapping[str, Plan]) -> dict[str, Track]:
         """Bring new tracks to within a slice of the journal's end, beside the running ones."""
-        service = self._service
+        service, pace = self._service, Pace(self._service, share=0.7)
         tracks = {
             name: await service.read(
                 partial(start_track, self._served, plan, right_after=journal_end(service))
@@ -164,7 +164,7 @@ class Governor(Part):
             last = min(tracks.values(), key=lambda track: track.head.seq)
             if last.head.seq + SLICE >= journal_end(service):
                 break
-            async with paced(service, share=0.7):
+            async with pace:
                 await service.read(partial(last.catch_up, through=last.head.seq + SLICE))
         return tracks
 

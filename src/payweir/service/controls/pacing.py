@@ -2,11 +2,13 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 
 from payweir.errors import UnavailableError
 from payweir.service.service import Service
+
+_STILL_S, _LONGEST_REST_S = 1.0, 0.5
 
 
 async def repeat(step: Callable[[], Awaitable[object]], *, rest_s: float) -> None:
@@ -18,13 +20,22 @@ async def repeat(step: Callable[[], Awaitable[object]], *, rest_s: float) -> Non
         await asyncio.sleep(0 if found_work else rest_s)
 
 
-@asynccontextmanager
-async def paced(service: Service, *, share: float) -> AsyncIterator[None]:
-    """If the journal grew during the block, rest so that such blocks take only this share of the time."""
-    began, head = time.perf_counter(), journal_end(service)
-    yield
-    if journal_end(service) != head:
-        await asyncio.sleep((time.perf_counter() - began) * (1 / share - 1))
+class Pace:
+    """Keeps pieces of work to a share of the time while the journal grows, and lets them run on when it is still."""
+
+    def __init__(self, service: Service, *, share: float) -> None:
+        self._service, self._rest = service, 1 / share - 1
+        self._end, self._grew_at = -1, 0.0
+
+    async def __aenter__(self) -> None:
+        self._began = time.monotonic()
+
+    async def __aexit__(self, *_: object) -> None:
+        now = time.monotonic()
+        if (end := journal_end(self._service)) != self._end:
+            self._end, self._grew_at = end, now
+        if now - self._grew_at < _STILL_S:
+            await asyncio.sleep(min((now - self._began) * self._rest, _LONGEST_REST_S))
 
 
 def journal_end(service: Service) -> int:

@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 
 from payweir.errors import ConflictError
 from payweir.journal import Payment, cases, payments_at
-from payweir.service.controls.pacing import paced, repeat
+from payweir.service.controls.pacing import Pace, repeat
 from payweir.service.desk import Desk
 from payweir.service.parts import Part
 from payweir.service.service import Service
@@ -17,7 +17,7 @@ _AT_ONCE = 20
 
 class Reasons(Part):
     def __init__(self, service: Service) -> None:
-        self._service, self._through = service, 0
+        self._service, self._through, self._pace = service, 0, Pace(service, share=0.05)
 
     def open(self, desk: Desk, connection: Connection) -> None:
         self._through = cases.last_explained(connection)
@@ -33,7 +33,7 @@ class Reasons(Part):
             return False
         found = {}
         for seq, payment in payments.items():
-            async with paced(self._service, share=0.05):
+            async with self._pace:
                 if (reasons := await reasons_now(self._service, payment)) is not None:
                     found[seq] = reasons
         await self._service.command(lambda _, step: cases.store_reasons(step.connection, found))

@@ -16,7 +16,7 @@ from payweir.journal import Payment, events_of
 from payweir.journal.policies import LIST_CHANGED, Lists, policy_versions
 from payweir.journal.tables import payments as payment_table
 from payweir.service.controls.governor import SLICE
-from payweir.service.controls.pacing import journal_end, paced
+from payweir.service.controls.pacing import Pace, journal_end
 from payweir.service.controls.rule_tracks import (
     clock_at,
     controls_for,
@@ -115,7 +115,7 @@ class Trial(msgspec.Struct):
 
 async def try_policy(service: Service, controls: Controls, period_us: int) -> Trial:
     """Run a policy over the journal's latest payments, a slice at a time."""
-    end = journal_end(service)
+    end, pace = journal_end(service), Pace(service, share=0.3)
 
     def start(connection: Connection) -> Rerun:
         after = place_before(connection, clock_at(connection, end) - period_us, end)
@@ -127,7 +127,7 @@ async def try_policy(service: Service, controls: Controls, period_us: int) -> Tr
 
     rerun, parts = await service.read(start), [pl.DataFrame(schema=_FACTS)]
     while not rerun.is_done:
-        async with paced(service, share=0.3):
+        async with pace:
             parts.append(await service.read(step))
     return await service.read(partial(_summed_up, controls, pl.concat(parts)))
 

@@ -20,7 +20,7 @@ from payweir.payments.clock import EARLIEST_US, END_US, as_datetime, as_microsec
 from payweir.service.access import Actor, TheService, open_to
 from payweir.service.bodies import Request
 from payweir.service.controls.governor import Governor
-from payweir.service.controls.pacing import now_us, paced
+from payweir.service.controls.pacing import Pace, now_us
 from payweir.service.desk import Desk
 from payweir.service.routes.paging import Limit, Offset
 from payweir.service.routes.policy import READERS
@@ -120,8 +120,9 @@ async def load_feed(
         )
 
     left_out, added, removed = await asyncio.to_thread(compare)
+    pace = Pace(service, share=0.5)
     for start in range(0, max(len(added), len(removed)), _AT_ONCE):
-        async with paced(service, share=0.5):
+        async with pace:
             part = slice(start, start + _AT_ONCE)
             await _change(service, name, dict(added[part]), removed[part], actor)
     return {"added": len(added), "removed": len(removed), "left_out": left_out}
