@@ -81,7 +81,8 @@ def test_what_could_not_be_reported_is_handed_back_and_the_backlog_is_bounded(se
     client = Client(server.url, "key", fallback="release", deadline_s=30, backlog=2)
     for name in "abc":
         client.decide(PAYMENT | {"id": name})
-    assert [payment["id"] for payment in client.close(0)] == ["a", "b"]
+    server.status = 401
+    assert [payment["id"] for payment in client.close(0.5)] == ["a", "b"]
     assert "payment c will not be reported" in caplog.text
 
 

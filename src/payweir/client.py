@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 Fallback = Literal["release", "hold", "block"]
 
 _REPORT_TIMEOUT_S, _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 5.0, 0.1, 5.0
-_NOT_NOW = (408, 429)
+_NOT_NOW, _BAD_KEY = (408, 429), (401, 403)
 
 
 @dataclass(frozen=True)
@@ -130,12 +130,13 @@ class Client:
                 answer = self._post("/v1/payments", self._unreported[0], _REPORT_TIMEOUT_S)
                 report = json.dumps({"id": answer["id"], "decision": self._fallback}).encode()
                 self._post("/v1/fallbacks", report, _REPORT_TIMEOUT_S)
-            except RefusedError as error:
+            except (OSError, RefusedError) as error:
+                # With a revoked key every report would be refused, so they are kept for `close` to give back.
+                if isinstance(error, OSError) or error.status in _BAD_KEY:
+                    self._closed.wait(pause_s)
+                    pause_s = min(2 * pause_s, _LONGEST_PAUSE_S)
+                    continue
                 log.error(f"payweir refused the report of a fallback decision: {error}")
-            except OSError:
-                self._closed.wait(pause_s)
-                pause_s = min(2 * pause_s, _LONGEST_PAUSE_S)
-                continue
             pause_s = _FIRST_PAUSE_S
             with self._changed:
                 self._unreported.popleft()

@@ -157,6 +157,7 @@ def test_card_numbers_in_rules_and_entries_become_the_tokens_that_payments_have(
         ('{"lists": [{"name": "a", "fields": ["amount"]}]}', "not a field of text"),
         ('{"lists": [{"name": "a", "fields": ["payer", "device"]}]}', "different kinds"),
         ('{"thresholds": {"hold_from": 85}}', "write 0.85"),
+        ('{"thresholds": {"hold_from": 0.5, "blok_from": 0.9}}', "unknown field `blok_from`"),
         ('{"review_within": "30"}', "not a duration"),
         ('{"review_within": "0m"}', "above 0"),
         ("rules:", "cannot be read"),

@@ -9,14 +9,14 @@ import polars as pl
 ACTIONS = ("release", "hold", "block")
 
 
-class Costs(msgspec.Struct, frozen=True):
+class Costs(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """In one currency: what an analyst's review costs, and what a missed fraud costs beyond its amount."""
 
     review: float
     fraud: float
 
 
-class Policy(msgspec.Struct, frozen=True, kw_only=True):
+class Policy(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """Block from `block_from` up. Otherwise hold where the expected loss exceeds the cost of a review.
 
     Blocking looks at `evidence`: the score as far as real labels bear it out. Holding looks at the whole score.

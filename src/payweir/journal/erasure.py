@@ -11,7 +11,7 @@ from payweir.journal.backends import backend_of
 from payweir.journal.chain import Draft, Event, events_of
 from payweir.journal.database import Journal
 from payweir.journal.payments import HISTORY, PAYMENT
-from payweir.journal.tables import NOT_A_PAYMENT, cases, events, payments
+from payweir.journal.tables import NOT_A_PAYMENT, alerts, cases, events, payments
 from payweir.journal.transaction import Transaction
 
 ERASED, EXPIRED = "erased", "expired"
@@ -37,7 +37,8 @@ def _erase_payments(connection: Connection, chosen: Chosen) -> None:
 
 
 def _erase_cases(connection: Connection, chosen: Chosen) -> None:
-    connection.execute(cases.update().where(chosen(cases.c.id)).values(payer=None))
+    theirs = select(alerts.c.case_id).where(chosen(alerts.c.seq))
+    connection.execute(cases.update().where(cases.c.id.in_(theirs)).values(payer=None))
 
 
 ERASERS: list[Callable[[Connection, Chosen], None]] = [_erase_events, _erase_payments, _erase_cases]

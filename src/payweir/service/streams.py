@@ -17,8 +17,9 @@ import msgspec
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Producer
 from prometheus_client import Counter
 
-from payweir.errors import BusyError, InputError, UnavailableError
+from payweir.errors import BusyError, InputError
 from payweir.service.bodies import LARGEST_PAYMENT
+from payweir.service.controls.pacing import repeat
 from payweir.service.parts import Part
 from payweir.service.problems import problem_of
 from payweir.service.service import Service
@@ -27,7 +28,7 @@ from payweir.service.topics import Topics
 log = logging.getLogger(__name__)
 
 ACTOR = "kafka"
-_AT_ONCE, _POLL_S, _RETRY_S, _PUBLISH_S = 200, 0.1, 1.0, 15.0
+_AT_ONCE, _POLL_S, _RETRY_S, _PUBLISH_S = 200, 0.1, 0.5, 15.0
 _decode = msgspec.json.Decoder(dict[str, Any]).decode
 Result = dict[str, Any] | InputError
 
@@ -44,17 +45,10 @@ class Stream(Part):
     async def _run(self) -> None:
         """After any failure, new clients start from the committed offsets. A standby stays out of the group."""
         with self._link:
-            while True:
-                try:
-                    self._service.writer.check_ready()
-                    await self._consume()
-                except UnavailableError:
-                    await asyncio.sleep(_POLL_S)
-                except (KafkaException, BufferError) as error:
-                    log.error(f"Kafka failed, and the stream starts again from its offsets: {error}")
-                    await asyncio.sleep(_RETRY_S)
+            await repeat(self._consume, rest_s=_RETRY_S)
 
     async def _consume(self) -> None:
+        self._service.writer.check_ready()
         call = partial(asyncio.get_running_loop().run_in_executor, self._link)
         clients = await call(_Clients, self._topics)
         try:
@@ -64,6 +58,8 @@ class Stream(Part):
                     results = await self._decide(messages)
                     await call(clients.publish_and_commit, messages, results)
                     self._dead.inc(sum(isinstance(result, InputError) for result in results))
+        except (KafkaException, BufferError) as error:
+            log.error(f"Kafka failed, and the stream starts again from its offsets: {error}")
         finally:
             await asyncio.shield(call(clients.close))
 

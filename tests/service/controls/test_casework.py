@@ -56,6 +56,8 @@ def test_a_payers_holds_and_blocks_share_a_case_from_alert_to_verdict(
 
         pay(api, 100, id="next")
         assert standing(api, "next")["case"] != case["id"]
+        command("erase", "--db", any_db, "--payment", "blocked")
+        assert api.ok(f"/v1/cases/{case['id']}")["payer"] is None
         command("erase", "--db", any_db, "--account", "ann")
         erased = api.ok(f"/v1/cases/{case['id']}")
         assert (erased["payer"], "note" in erased["payments"][0]["history"][0]) == (None, False)
@@ -91,6 +93,14 @@ def test_reasons_are_stored_in_the_background_and_equal_the_explanation(api, row
     assert (
         shown["reasons"] == [reason["text"] for reason in api.ok(f"/v1/explanations/{name}")["reasons"]] != []
     )
+
+
+def test_a_fault_in_explaining_stops_no_payment(api, govern, pay, monkeypatch, caplog):
+    monkeypatch.setattr(api.service.served, "explain", lambda _: 1 / 0)
+    govern(api)
+    pay(api, 100)
+    eventually(lambda: "ZeroDivisionError" in caplog.text)
+    assert pay(api, 100)["decision"] == "hold"
 
 
 def test_of_two_verdicts_at_once_one_counts_and_a_chargeback_outranks_it(api, govern, pay):

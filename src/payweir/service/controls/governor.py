@@ -147,7 +147,7 @@ class Governor(Part):
             await self._service.command(partial(self._adopt, wanted, tracks))
         except UnavailableError:
             raise
-        except Exception:  # the policy in force must go on deciding, and a restart would only meet this again
+        except Exception:  # trying again would only meet it again
             self.failed = wanted.version.number
             log.exception(f"Version {self.failed} of the policy could not be prepared, and is not in force.")
 

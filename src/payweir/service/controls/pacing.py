@@ -1,23 +1,29 @@
 """Background work that leaves the interpreter to payments."""
 
 import asyncio
+import logging
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 
 from payweir.errors import UnavailableError
 from payweir.service.service import Service
 
-_STILL_S, _LONGEST_REST_S = 1.0, 0.5
+log = logging.getLogger(__name__)
+
+_STILL_S, _LONGEST_REST_S, _AFTER_FAULT_S = 1.0, 0.5, 5.0
 
 
 async def repeat(step: Callable[[], Awaitable[object]], *, rest_s: float) -> None:
-    """Take the step for ever, resting whenever it finds nothing to do or the journal is out of reach."""
+    """Take the step for ever, resting whenever it finds nothing to do. No fault of its own stops the payments."""
     while True:
-        found_work: object = False
-        with suppress(UnavailableError):
-            found_work = await step()
-        await asyncio.sleep(0 if found_work else rest_s)
+        try:
+            pause_s = 0 if await step() else rest_s
+        except UnavailableError:
+            pause_s = rest_s
+        except Exception:
+            log.exception("Work in the background failed, and will be tried again.")
+            pause_s = _AFTER_FAULT_S
+        await asyncio.sleep(pause_s)
 
 
 class Pace:

@@ -31,13 +31,12 @@ class Reasons(Part):
 
         if not (payments := await self._service.read(waiting)):
             return False
-        found = {}
+        found, self._through = {}, max(payments)  # one that fails is explained when its case is read
         for seq, payment in payments.items():
             async with self._pace:
                 if (reasons := await reasons_now(self._service, payment)) is not None:
                     found[seq] = reasons
         await self._service.command(lambda _, step: cases.store_reasons(step.connection, found))
-        self._through = max(payments)
         return True
 
 
