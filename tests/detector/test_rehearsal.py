@@ -98,6 +98,13 @@ def test_what_a_trial_rehearses_does_not_depend_on_later_payments(detector, past
     assert_array_equal(*(each.examples.features[: first.before_cut] for each in (first, second)))
 
 
+def test_a_stray_old_date_draws_no_attacks_away_from_the_traffic(detector, past):
+    stray = past.head(1).with_columns(pl.col("time") - pl.duration(days=9000))
+    examples = staged(detector, pl.concat([stray, past])).examples
+    before_the_traffic = np.flatnonzero(~examples.labels)[1]
+    assert before_the_traffic < 0.5 * examples.labels.sum()
+
+
 def test_a_table_that_is_merged_in_slices_loses_no_row(detector, past, monkeypatch):
     whole = staged(detector, past)
     monkeypatch.setattr(staging, "_SLICE_ROWS", 4500)

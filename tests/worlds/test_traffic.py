@@ -86,6 +86,12 @@ def test_a_payee_keeps_its_name_and_a_newcomer_has_its_own(foreign):
     assert (rows["payee_name"] == rows["payee"]).all()
 
 
+def test_amounts_far_below_a_cent_stay_so(foreign):
+    table = foreign.filter(currency="EUR").with_columns(pl.col("amount") / 10**5)
+    rows = draw_attacks(Traffic(table), 100, phases=[Phase(0, {"friendly_fraud": 1})], wide=True)
+    assert 0.5 < rows["amount"].median() / table["amount"].median() < 4
+
+
 def test_invented_accounts_borrow_no_real_entity(foreign):
     table = foreign.with_columns(address="net " + pl.col("payer"))
     phases = [Phase(0, {"synthetic_identity": 1})]

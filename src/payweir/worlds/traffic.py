@@ -26,7 +26,7 @@ _TEXT = (
     *("sender_bank", "receiver_bank", "payer_name", "payee_name", "payer_bank", "payee_bank"),
 )
 _TIMES = ("time", "payer_since", "payee_since")
-_TYPES = dict.fromkeys(_TEXT, pl.String()) | dict.fromkeys(_TIMES, TIMESTAMP)
+_TYPES: dict[str, pl.DataType] = dict.fromkeys(_TEXT, pl.String()) | dict.fromkeys(_TIMES, TIMESTAMP)
 _TYPES |= dict.fromkeys(("payer_threat", "payee_threat"), pl.Float64())
 _SAMPLE_ROWS, _SPARSEST = 100_000, 100
 _SLICE_ROWS = 2**17

@@ -104,13 +104,20 @@ def _attacks(
         traffic = Traffic(payments[:cut], entities=layout.entities)
     except InputError:  # nothing to imitate, as among refunds alone
         return
-    newcomers, period = Newcomers(), period_of(payments)
+    newcomers, period = Newcomers(), _busy_period(payments)
     for name in tactics:
         with suppress(InputError):  # no room for it
             mix = [Phase(0, {name: 1})]
             yield draw_attacks(
                 traffic, budget, phases=mix, period=period, newcomers=newcomers, wide=True, seed=seed
             )
+
+
+def _busy_period(payments: pl.DataFrame) -> tuple[float, float]:
+    """Without the long, empty stretch that a few stray dates would add."""
+    stray = len(payments) // 100
+    (start, end), (first, last) = period_of(payments), period_of(payments[[stray, -1 - stray]])
+    return max(start, first - (last - first) / 2), min(end, last + (last - first) / 2)
 
 
 def _played(
