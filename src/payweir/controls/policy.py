@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 ACTIONS = ("release", "hold", "block")
+DECISIONS = pl.Series("decision", ACTIONS, pl.Enum(ACTIONS))
 
 
 class Costs(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -50,7 +51,7 @@ class Policy(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
         for (currency,), part in payments.group_by("currency"):
             score, borne_out, amount = (part[name].to_numpy() for name in stakes)
             levels[part["index"]] = self._level(score, borne_out, amount, currency)
-        return pl.Series("decision", ACTIONS, pl.Enum(ACTIONS)).gather(levels)
+        return DECISIONS.gather(levels)
 
     def _level(self, score: Any, evidence: Any, amount: Any, currency: str | None) -> Any:
         """The place in `ACTIONS`, for numbers and for arrays alike."""

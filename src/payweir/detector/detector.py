@@ -12,13 +12,14 @@ import polars as pl
 from numpy.typing import NDArray
 
 from payweir import progress
+from payweir.controls.policy import DECISIONS
 from payweir.detector import folder
 from payweir.detector.intake import check_columns, check_rates, warn_of_gap, warn_of_stragglers, without_cards
 from payweir.detector.scored import KeptFeatures, Scored
 from payweir.detector.scorer import Scorer
 from payweir.errors import InputError
 from payweir.features import Plan, State, sweep
-from payweir.models import Scores, feature_values
+from payweir.models import feature_values
 from payweir.payments import Reading, ReadOptions, Source, read_payments
 
 log = logging.getLogger(__name__)
@@ -74,22 +75,25 @@ class Detector(folder.Contents):
 
         With `only`, the other rows are remembered but not scored, and are left out of the result.
         """
-        scores, kept = np.empty((2, len(table))), KeptFeatures(len(table), len(self._plan.names))
-        stakes = table.select("amount", *{"currency"} & self.settings.inputs.columns.keys())
+        scores, levels = np.empty(len(table)), np.zeros(len(table), np.uint8)
+        kept, policy = KeptFeatures(len(table), len(self._plan.names)), self.settings.policy
+        currencies = (
+            table.get_column("currency", default=None) if "currency" in self.settings.inputs.columns else None
+        )
         with progress.task("Scoring", len(table)) as advance:
             for block in sweep(state, without_cards(table.drop("id"), self.vault)):
                 picked = slice(None) if only is None else only[block.rows]
                 rows, features = block.rows[picked], block.matrix(picked)
-                scores[:, rows] = self.settings.scores(self.model, features)
-                if explain == "alerts":
-                    alerts = (self._decide(scores[:, rows], stakes[rows])["decision"] != "release").to_numpy()
-                    kept.keep(rows[alerts], features[alerts])
-                elif explain:
-                    kept.keep(rows, features)
+                score, evidence = map(pl.Series, self.settings.scores(self.model, features))
+                in_currency = None if currencies is None else currencies[rows]
+                decisions = policy.decide_all(score, table["amount"][rows], in_currency, evidence)
+                scores[rows], levels[rows] = score, decisions.to_physical()
+                if explain:
+                    wanted = (decisions != "release").to_numpy() if explain == "alerts" else slice(None)
+                    kept.keep(rows[wanted], features[wanted])
                 advance(len(block.rows))
-        if only is not None:
-            scores, stakes = scores[:, only], stakes.filter(only)
-        return self._decide(scores, stakes), kept
+        decided = pl.DataFrame({"score": scores, "decision": DECISIONS.gather(levels)})
+        return decided if only is None else decided.filter(only), kept
 
     def features(self, payments: Source, **options: Unpack[ReadOptions]) -> pl.DataFrame:
         """Give `id`, the model's inputs as `score` computes them, and any features that it derives from them."""
@@ -118,13 +122,6 @@ class Detector(folder.Contents):
     @cached_property
     def _plan(self) -> Plan:
         return self.settings.inputs.plan()
-
-    def _decide(self, scores_and_evidence: Scores, stakes: pl.DataFrame) -> pl.DataFrame:
-        scores, evidence = (pl.Series("score", each) for each in scores_and_evidence)
-        currencies = stakes.get_column("currency", default=None)
-        return pl.DataFrame(
-            [scores, self.settings.policy.decide_all(scores, stakes["amount"], currencies, evidence)]
-        )
 
     def state_for(self, reading: Reading) -> State:
         """The second step of `score`: a state of the caller's own, as it was just before these payments."""

@@ -44,6 +44,7 @@ class History:
     def swept(cls, reading: Reading, plan: Plan, rows: NDArray[np.int64]) -> tuple["History", Matrix]:
         """Run payments that are in order of time through the engine, and keep the features of these sorted rows."""
         payments = reading.payments
+        pa.default_memory_pool().release_unused()  # what reading and rehearsal left behind
         state, selected = State(plan), np.zeros(len(payments), np.bool_)
         selected[rows] = True
         features, filled = np.empty((len(rows), len(plan.names)), np.float32), 0
