@@ -60,7 +60,7 @@ class _Batches:
     def __init__(self, schema: pl.Schema) -> None:
         self._schema = schema
         self._rows: list[Row] = []
-        self._packed: list[bytes] = []
+        self._packed: dict[str, list[bytes]] = {}
 
     def add(self, row: Row) -> None:
         if len(self._rows) == _BATCH:
@@ -71,16 +71,17 @@ class _Batches:
         if not self._packed:
             return self._latest() if self._rows else self._schema.to_frame()
         self._pack()
-        packed, self._packed = pl.scan_parquet(self._packed), []
-        return pl.DataFrame([packed.select(name).collect().to_series().rechunk() for name in self._schema])
+        columns = (pl.scan_parquet(self._packed.pop(name)).collect() for name in self._schema)
+        return pl.DataFrame([column.to_series().rechunk() for column in columns])
 
     def _latest(self) -> pl.DataFrame:
         columns = zip(self._schema.items(), zip(*self._rows, strict=True), strict=True)
         return pl.DataFrame([pl.Series(name, values, dtype) for (name, dtype), values in columns])
 
     def _pack(self) -> None:
-        self._latest().write_parquet(packed := io.BytesIO(), compression="lz4", statistics=False)
-        self._packed.append(packed.getvalue())
+        for column in self._latest():
+            column.to_frame().write_parquet(packed := io.BytesIO(), compression_level=1, statistics=False)
+            self._packed.setdefault(column.name, []).append(packed.getvalue())
         self._rows = []
 
 
@@ -135,6 +136,7 @@ def read_messages(
             else:
                 reason = content.problem[0].upper() + content.problem[1:]
                 skip(place.within(file.name), reason, mask_cards(content.text)[:_LONGEST_QUOTE])
+        del rows  # which holds a key for each transaction of the file's last message
     kept, sightings = without_copies(payments.frame())
     found = events.frame()
     if notes.sentences() and kept.is_empty() and found.is_empty():
