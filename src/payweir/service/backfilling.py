@@ -76,7 +76,9 @@ def _in_order(reading: Reading) -> Iterator[list[dict[str, Any]]]:
             .translate(str.maketrans("0123456789", "ghijklmnop"))
         )
         table = table.with_columns(id=f"{prefix}." + pl.col("id").cast(pl.String))
-    return map(records_of, table.sort("time", maintain_order=True).iter_slices(_AT_ONCE))
+    if not table["time"].is_sorted():
+        table = table.sort("time", maintain_order=True)
+    return map(records_of, table.iter_slices(_AT_ONCE))
 
 
 class _Loader:
