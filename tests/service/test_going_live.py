@@ -1,5 +1,6 @@
 """Backfilling, changing the detector, and replaying."""
 
+import dataclasses
 import json
 import shutil
 import sqlite3
@@ -10,6 +11,7 @@ import pytest
 from services import serving
 
 import payweir
+from payweir.payments import CardVault
 
 
 @pytest.fixture
@@ -78,7 +80,11 @@ def test_a_detector_without_history_takes_earlier_payments(
 def test_a_newer_detector_counts_the_journals_payments_once(
     folder, db, world, later, rows, command, tmp_path
 ):
-    payweir.train(world[:9500], report=False).save(newer := tmp_path / "newer")
+    world[:9500].write_parquet(export := tmp_path / "export.parquet")
+    options = "--card-key", folder / "cards.key", "--no-report", "--no-rehearsal"
+    newer = tmp_path / "newer"
+    assert command("train", export, "-o", newer, *options).code == 0
+    assert payweir.load(newer).vault.key == payweir.load(folder).vault.key
     fraud = later[:500].filter(label=1)[0]
     with serving(folder, db) as api:
         api.scores(rows[:800])
@@ -90,6 +96,19 @@ def test_a_newer_detector_counts_the_journals_payments_once(
     for detector, own in ((folder, 800), (newer, 200)):
         found = json.loads(command("replay", detector, "--db", db, "--json").out)
         assert (found["matched"], found["by_other_detectors"]) == (own, 1000 - own)
+
+
+def test_a_detector_with_another_card_key_is_refused_once_the_journal_has_cards(
+    detector, folder, db, later, command, written, tmp_path
+):
+    dataclasses.replace(detector, vault=CardVault.new()).save(other := tmp_path / "other")
+    for served in (other, folder):
+        assert command("backfill", served, written(later[:5]), "--db", db).code == 0
+    command(
+        "backfill", folder, written(later[5:9].with_columns(payer=pl.lit("4111111111111111"))), "--db", db
+    )
+    refused = command("backfill", other, written(later[9:20]), "--db", db)
+    assert (refused.code, "--card-key" in refused.err) == (2, True)
 
 
 def test_replay_checks_a_period_and_names_what_differs(folder, db, later, rows, command, tmp_path):

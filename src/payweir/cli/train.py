@@ -44,6 +44,15 @@ Tactics = Annotated[
 ]
 Rehearsal = Annotated[bool, typer.Option(help="Also learn from attacks that are laid over the payments.")]
 Report = Annotated[bool, typer.Option(help="Write report.html, and search for leaks.")]
+CardKey = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE",
+        exists=True,
+        dir_okay=False,
+        help="The cards.key of the detector that this one replaces.",
+    ),
+]
 
 
 @with_read_options
@@ -60,15 +69,17 @@ def train(
     tactics: Tactics = None,
     rehearsal: Rehearsal = True,
     report: Report = True,
+    card_key: CardKey = None,
     as_json: AsJson = False,
 ) -> None:
     """Train a detector on payments, with labels or without."""
     import msgspec
 
     import payweir.detector
-    from payweir.detector.folder import REPORT
+    from payweir.detector.folder import CARD_KEY, REPORT
 
     payweir.detector.check_target(output)
+    key_file = card_key or output / CARD_KEY
     detector = payweir.detector.train(
         files,
         model=model,
@@ -79,6 +90,7 @@ def train(
         tiers=tiers,
         tactics=tactics if rehearsal else [],
         report=report,
+        card_key=key_file.read_bytes() if key_file.exists() else None,
         **options,
     )
     with progress.task("Saving"):

@@ -29,6 +29,7 @@ def train(
     tiers: bool = False,
     tactics: Sequence[str] | None = None,
     report: bool = True,
+    card_key: bytes | None = None,
     **options: Unpack[ReadOptions],
 ) -> Detector:
     """Train a detector on files or a frame. The same payments and seed give the same scores.
@@ -37,7 +38,8 @@ def train(
     calibration and the policy. The model that is kept then learns from both. Without labels, scores are a ranking.
 
     The default model also rehearses attacks: of all `tactics`, unless some are named, or none. `report=False`
-    skips the report, and with it the search for leaks.
+    skips the report, and with it the search for leaks. With an earlier detector's `card_key`, card numbers get the
+    same hashes as they did there.
     """
     model_named(model)
     wishes = Wishes(review_cost, fraud_cost, alerts_per_day, tiers)
@@ -46,8 +48,9 @@ def train(
     if tactics and model != DEFAULT_MODEL:
         raise InputError(f"Only the model {DEFAULT_MODEL} rehearses attacks. Leave out --model or --tactic.")
     tactics = chosen_tactics(tactics) if model == DEFAULT_MODEL else []
+    vault = CardVault.new() if card_key is None else CardVault(card_key)
     with progress.task("Reading payments"):
-        reading, vault = read_payments(payments, compact=True, **options), CardVault.new()
+        reading = read_payments(payments, compact=True, **options)
         table = without_cards(_in_time_order(reading.payments), vault)
         reading = replace(reading, payments=table)
     wishes.check(table)

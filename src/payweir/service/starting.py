@@ -1,16 +1,16 @@
 """What any writer does before its first payment."""
 
-import logging
 import os
 from pathlib import Path
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, or_, select, text
 
+from payweir.errors import InputError
 from payweir.journal import Draft, Journal, Transaction, events_of
-from payweir.journal.tables import events
+from payweir.journal.tables import NOT_A_PAYMENT, events
 from payweir.service.served import DETECTOR, Served
 
-log = logging.getLogger(__name__)
+_TOKEN, _LATEST = "%card[____:%", 200_000
 
 
 def put_in_service(transaction: Transaction, served: Served, actor: str) -> None:
@@ -18,12 +18,20 @@ def put_in_service(transaction: Transaction, served: Served, actor: str) -> None
     earlier, description = events_of(transaction.connection, DETECTOR), served.description()
     if earlier and earlier[-1].facts()["version"] == served.version:
         return
-    if earlier and earlier[-1].facts()["card_key"] != description["card_key"]:
-        log.warning(
-            "This detector hides card numbers with another key than the last one did. Cards in the journal after "
-            "its history's end will look like other cards, and so will ids that look like cards."
+    if earlier and earlier[-1].facts()["card_key"] != description["card_key"] and _has_cards(transaction):
+        raise InputError(
+            "The journal holds card numbers, or ids that look like them, hashed under another key than this "
+            "detector's, which would not recognise them. Train it with --card-key and the last detector's cards.key."
         )
     transaction.append(Draft(DETECTOR, actor, description))
+
+
+def _has_cards(transaction: Transaction) -> bool:
+    """Among the latest payments, or in anything else, such as a list."""
+    columns = events.c
+    hashed = select(columns.seq).where(or_(columns.body.like(_TOKEN), columns.personal.like(_TOKEN))).limit(1)
+    places = columns.seq > transaction.head.seq - _LATEST, text(NOT_A_PAYMENT)
+    return any(transaction.connection.scalar(hashed.where(place)) for place in places)
 
 
 def snapshot_folder(journal: Journal, connection: Connection) -> Path:
