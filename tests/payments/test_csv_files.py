@@ -78,9 +78,17 @@ def test_a_quote_inside_a_value_is_part_of_it(save):
     assert read(save(text))["payee"].to_list() == ['12" Pizza', "b", '9" Nails']
 
 
-def test_a_short_row_is_pointed_out(save, caplog):
-    read(save("time,amount,payer\n2026-05-04,1,\n2026-05-04,12\n"))
-    assert "row 3 has 2 cells, but the header has 3" in caplog.text
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_row_that_lost_a_cell_does_not_give_its_fee_as_its_amount(save, tmp_path, encoding):
+    rows = "time,payee,amount,fee\n2026-05-04,7,10,\n\n2026-05-04,500,3\n2026-05-04,7,20,1\n"
+    source = save(rows, encoding=encoding)
+    with pytest.raises(InputError, match="row 4 has 3 cells, but the header has 4"):
+        read(source)
+    assert read(source, skip_bad_rows=tmp_path / "bad.csv")["amount"].to_list() == [10, 20]
+
+
+def test_only_the_header_may_end_with_a_separator(save):
+    assert read(save("time,amount,\n2026-05-04,1\n2026-05-04,2,\n"))["amount"].to_list() == [1, 2]
 
 
 def test_a_file_that_is_cut_off_is_refused(save, tmp_path):

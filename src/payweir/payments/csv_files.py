@@ -81,8 +81,7 @@ class _CsvFile:
             columns = self._columns(content := _Content(self.rows.rewritten()), wanted)
         blank, open_ended = columns.pop(), columns.pop()
         if (open_ended & ~blank).any() and self._may_have_short_rows(content, int((~blank).sum())):
-            cut_off = self.rows.check_short_rows()
-            blank = blank if cut_off is None else blank.scatter(cut_off - header.rows - 1, True)
+            blank = blank.scatter([number - header.rows - 1 for number in self.rows.short_rows()], True)
         offsets = (~blank).arg_true() if blank.any() else None
         cells = {}
         while columns:  # one at a time, so that no more than one is held twice

@@ -3,18 +3,17 @@
 import codecs
 import csv
 import io
-import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 
-from payweir.payments.cards import mask_cards
 from payweir.payments.csv_header import Header, holds_anything
 from payweir.payments.tables import Opening, refusal
 from payweir.payments.unpacking import File
 
-log = logging.getLogger(__name__)
+_CELL_LOST = "Nothing shows which is missing. Keep the separator of each empty cell, also at a row's end."
+_CUT_OFF = "The file seems to be cut off. Fetch it again, or complete the row."
 
 # UTF-32's marks come first because one of them starts with UTF-16's.
 _MARKS = {
@@ -65,27 +64,19 @@ class Rows:
             writer.writerow(row[:width])
         return output.getvalue().encode()
 
-    def check_short_rows(self) -> int | None:
-        """Point out rows with too few cells. Return the number of one that was cut off, if it is skipped."""
+    def short_rows(self) -> list[int]:
+        """Refuse or skip the rows that lack a named cell. Any of their cells may be the one that was lost."""
+        named = max((at for at, cell in enumerate(self.header.cells, start=1) if cell.strip()), default=0)
+        numbers = []
         for number, row, is_ended in self._rows():
-            if len(row) >= len(self.header.cells) or not holds_anything(row):
-                continue
-            if not is_ended:
-                self._reject(
-                    number, row, "The file seems to be cut off. Fetch it again, or complete the row."
-                )
-                return number
-            note = f"{self.file.name}, row {number} {self._misfit(row)} In short rows, the last columns are empty."
-            log.warning(mask_cards(note))
-            break
-        return None
-
-    def _misfit(self, row: list[str]) -> str:
-        return f"has {len(row)} cells, but the header has {len(self.header.cells)}."
+            if len(row) < named and holds_anything(row):
+                self._reject(number, row, _CELL_LOST if is_ended else _CUT_OFF)
+                numbers.append(number)
+        return numbers
 
     def _reject(self, number: int, row: list[str], remedy: str) -> None:
-        place = f"{self.file.name}, row {number}"
-        self.opening.reject(place, f"{self._misfit(row)} {remedy}", self.header.separator.join(row))
+        problem = f"has {len(row)} cells, but the header has {len(self.header.cells)}. {remedy}"
+        self.opening.reject(f"{self.file.name}, row {number}", problem, self.header.separator.join(row))
 
     def _rows(self) -> Iterator[tuple[int, list[str], bool]]:
         """Give each row's number, its cells, and whether a line end follows it."""
