@@ -67,9 +67,16 @@ def test_labels_that_carry_the_payments_own_times_are_pointed_out(caplog):
     [
         ("id\n0\n", {}, "needs ids to match"),
         ("10\n20\n", BY_REF, "needs a column called id"),
+        ("id,Confirmed\n10,no\n20,yes\n", BY_REF, "'Confirmed' looks like one"),
+        ("id,transaction_id\n10,30\n", BY_REF, "both 'id' and 'transaction_id'"),
         ("id,label\n10,1\n10,0\n", BY_REF, "10 is labelled both 1 and 0"),
     ],
 )
 def test_labels_that_cannot_be_matched_are_refused(save, text, options, message):
     with pytest.raises(InputError, match=message):
         read(PAYMENTS, labels=save(text), **options)
+
+
+@pytest.mark.parametrize("text", ["id,payment_id\n1,10\n", "id,payment_id\n10,x\n", "id,payment_id\n10,10\n"])
+def test_of_two_columns_of_ids_the_one_that_names_payments_counts(save, text):
+    assert read(PAYMENTS, labels=save(text), **BY_REF)["label"].to_list() == [0, 1, 0]

@@ -2,12 +2,13 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime, time, timedelta
 
 import polars as pl
 
 from payweir.payments.cards import mask_cards
-from payweir.payments.cells import CellError, each
+from payweir.payments.cells import CellError, each, map_distinct
 from payweir.payments.clock import EARLIEST_US, Clock, as_datetime
 from payweir.payments.columns import Columns
 from payweir.payments.layout import Layout
@@ -16,6 +17,7 @@ from payweir.payments.roles import NAMES, fold
 from payweir.payments.sources import open_tables
 from payweir.payments.tables import Opening, Source, Table, refusal
 from payweir.payments.times import UTC_TIME
+from payweir.payments.words import to_label
 
 log = logging.getLogger(__name__)
 
@@ -118,6 +120,8 @@ def _reports(table: Table, paid: pl.DataFrame, layout: Layout, id_names: Sequenc
     id_sources = list(filter(None, map(names.find, layout.columns["id"])))
     if len(id_sources) < len(layout.columns["id"]):
         id_sources = list(filter(None, [names.first(id_names)]))
+    if list(map(fold, id_sources)) == ["id"] and (other := names.first(NAMES["id"][1:])):
+        id_sources = [_naming_payments(table, [*id_sources, other], paid["id"])]
     if not id_sources:
         raise refusal(
             f"--labels: {table.name} needs a column called id, with payments' ids. {names.listing()}"
@@ -126,6 +130,8 @@ def _reports(table: Table, paid: pl.DataFrame, layout: Layout, id_names: Sequenc
     when = names.first(
         [*map(fold, layout.columns.get("label_time", ())), *NAMES["label_time"], *NAMES["time"]]
     )
+    if label is None:
+        _refuse_unnamed_verdicts(table, [name for name in table.columns if name not in (*id_sources, when)])
     choice = (
         f"id = {','.join(id_sources)}, label = {label or '1 for every row'}, label_time = {when or 'none'}"
     )
@@ -153,3 +159,27 @@ def _reports(table: Table, paid: pl.DataFrame, layout: Layout, id_names: Sequenc
         note = f"{len(strays):,} id(s) in {table.name} match no payment: {listed(strays.to_list(), limit=5)}."
         log.warning(mask_cards(note))
     return reports.drop_nulls("time").drop("time")
+
+
+def _naming_payments(table: Table, names: Sequence[str], ids: pl.Series) -> str:
+    """Beside a column such as `transaction_id`, `id` may be the number of the report."""
+    cells = table.load(dict.fromkeys(names))[0]
+    written = {name: cells[name].cast(pl.String) for name in names}
+    fitting = [name for name in names if written[name].is_in(ids.cast(pl.String).implode()).any()]
+    if len(fitting) > 1 and not written[fitting[0]].equals(written[fitting[1]]):
+        raise refusal(
+            f"--labels: both {fitting[0]!r} and {fitting[1]!r} in {table.name} hold ids of payments. "
+            "Remove or rename the one that is not meant."
+        )
+    return (fitting or names)[0]
+
+
+def _refuse_unnamed_verdicts(table: Table, others: Sequence[str]) -> None:
+    """A list with no label column is all fraud, which is wrong if another column says yes and no."""
+    for name, cells in table.load(dict.fromkeys(others))[0].items() if others else ():
+        with suppress(CellError):
+            if {0, 1} <= set(map_distinct(cells, to_label, pl.Int8).unique()):
+                raise refusal(
+                    f"--labels: {table.name} has no label column, but {name!r} looks like one. "
+                    "Rename it to label, or remove it if every payment listed is a fraud."
+                )
