@@ -1,8 +1,10 @@
+from datetime import date
+
 import polars as pl
 import pytest
 
 from payweir.errors import InputError
-from payweir.payments import read, read_payments
+from payweir.payments import RecordReader, read, read_payments
 
 PAYMENTS = pl.DataFrame({"ref": [30, 10, 20], "time": "2026-05-04 12:00", "amount": 1})
 BY_REF = {"col": {"id": "ref"}}
@@ -29,7 +31,11 @@ def test_a_file_of_labels_may_give_verdicts_and_times(save):
         30;;
         10;no;20.05.2026
     """)
-    assert known(read(PAYMENTS, labels=labels, **BY_REF)) == [(None, None), (0, None), (1, "19 00:00:00")]
+    assert known(read(PAYMENTS, labels=labels, **BY_REF)) == [
+        (None, None),
+        (0, None),
+        (1, "19 23:59:59.999999"),
+    ]
 
 
 def test_a_delay_dates_only_the_frauds_that_lack_a_time():
@@ -37,7 +43,7 @@ def test_a_delay_dates_only_the_frauds_that_lack_a_time():
         label=pl.Series([1, 1, 0]), label_time=pl.Series(["2026-05-06", None, "-"])
     )
     reading = read_payments(payments, label_delay="1w")
-    assert known(reading.payments) == [(1, "06 00:00:00"), (1, "11 12:00:00"), (0, None)]
+    assert known(reading.payments) == [(1, "06 23:59:59.999999"), (1, "11 12:00:00"), (0, None)]
     assert known(read_payments(payments.drop("label_time"), reading.layout).payments)[0] == (1, "11 12:00:00")
 
 
@@ -80,3 +86,18 @@ def test_labels_that_cannot_be_matched_are_refused(save, text, options, message)
 @pytest.mark.parametrize("text", ["id,payment_id\n1,10\n", "id,payment_id\n10,x\n", "id,payment_id\n10,10\n"])
 def test_of_two_columns_of_ids_the_one_that_names_payments_counts(save, text):
     assert read(PAYMENTS, labels=save(text), **BY_REF)["label"].to_list() == [0, 1, 0]
+
+
+@pytest.mark.parametrize(
+    ("reported", "wanted"),
+    [
+        *((day, "06 14:59:59.999999") for day in ("2026-05-06", "6 May 2026", 20260506, date(2026, 5, 6))),
+        ("2026-05-06 00:00", "05 15:00:00"),
+    ],
+)
+def test_a_report_with_only_a_date_is_not_known_on_that_days_morning(reported, wanted):
+    payment = {"time": "2026-05-04 12:00", "amount": 1, "label": 1, "label_time": reported}
+    reading = read_payments(pl.DataFrame([payment]), time_zone="Asia/Tokyo")
+    assert known(reading.payments) == [(1, wanted)]
+    live = RecordReader(reading.layout, []).read(payment)
+    assert live["label_time"] == reading.payments["label_time"].to_physical().item()

@@ -11,7 +11,7 @@ from payweir.errors import InputError
 from payweir.payments.cells import CellError
 from payweir.payments.durations import parse_duration
 from payweir.payments.scalars import is_missing, unwrapped
-from payweir.payments.spellings import NOT_A_TIME, Spelling
+from payweir.payments.spellings import DATE_ALONE, NOT_A_TIME, Spelling
 from payweir.payments.text import to_text
 from payweir.payments.words import MISSING_WORDS
 
@@ -94,6 +94,19 @@ class Clock:
         if time_us is not None and not EARLIEST_US <= time_us < END_US:
             raise CellError(OUT_OF_RANGE)
         return time_us
+
+    def read_report(self, value: object) -> int | None:
+        """Read the time of a report. A date alone stands for its last moment."""
+        time_us = self.read(value)
+        if time_us is None or not re.match(DATE_ALONE, str(value).strip()):
+            return time_us
+        start_us, last_us = self.day_around(time_us)
+        return last_us if time_us == start_us else time_us
+
+    def day_around(self, time_us: int) -> tuple[int, int]:
+        """Return the first and the last microsecond of a moment's day."""
+        midnight = datetime.combine(as_datetime(time_us).astimezone(self.zone).date(), time.min, self.zone)
+        return as_microseconds(midnight), as_microseconds(midnight + timedelta(days=1)) - 1
 
     def spells(self, number: float) -> bool:
         """Tell whether a number is to be read by its digits, as 20260302 is."""

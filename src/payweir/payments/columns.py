@@ -12,7 +12,7 @@ from payweir.payments.numbers import check_amounts, measure_column, number_colum
 from payweir.payments.roles import CODE_ROLES, KEY_ROLES, NUMBER_ROLES, TIME_ROLES
 from payweir.payments.tables import Table, Wanted
 from payweir.payments.text import join_columns, merchant_column, text_column, to_code
-from payweir.payments.times import time_column
+from payweir.payments.times import after_their_days, time_column
 from payweir.payments.words import to_label, to_status
 
 
@@ -90,6 +90,13 @@ class Columns:
             if required and times.has_nulls():
                 refuse_where(times.is_null(), NO_TIME)
         return times
+
+    def label_times(self, sources: Sequence[str], labels: pl.Series) -> pl.Series:
+        """Read when each fraud was reported. A date alone counts from its end, lest features see it early."""
+        times = self.times(sources, required=False, where=labels == 1)
+        if len(sources) > 1:
+            return times
+        return after_their_days(times, self.cells[sources[0]], self._clock, less_us=1)
 
     def numbers(self, source: str, *, required: bool) -> pl.Series:
         with self.places.blame(column := self.cells[source]):

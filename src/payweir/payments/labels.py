@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import datetime, time, timedelta
+from datetime import timedelta
 
 import polars as pl
 
@@ -28,14 +28,14 @@ def known_from(label_time_us: int, time_us: int, clock: Clock) -> int:
     """Return when a report counts. One that gives only the payment's own date counts from that day's end."""
     if label_time_us >= time_us:
         return label_time_us
-    paid, reported = as_datetime(time_us), as_datetime(label_time_us)
-    midnight = datetime.combine(paid.astimezone(clock.zone).date(), time.min, clock.zone)
-    if reported.timestamp() != midnight.timestamp():
+    paid = as_datetime(time_us)
+    start_us, last_us = clock.day_around(time_us)
+    if label_time_us != start_us:
         raise CellError(
             f"is earlier than the payment itself ({paid:%Y-%m-%d %H:%M:%S} UTC). "
             "A label's time is when the fraud became known; correct it, or check --time-zone."
         )
-    return round((midnight + timedelta(days=1)).timestamp()) * 1_000_000 - 1
+    return last_us
 
 
 def known_from_column(label_times: pl.Series, times: pl.Series, clock: Clock) -> pl.Series:
@@ -146,10 +146,10 @@ def _reports(table: Table, paid: pl.DataFrame, layout: Layout, id_names: Sequenc
         paid, on="id", how="left", maintain_order="left"
     )
     if when:
-        label_times = columns.times([when], required=False, where=labels == 1)
+        label_times = columns.label_times([when], labels)
         with columns.places.blame(columns.cells[when]):
             reports = reports.with_columns(label_time=known_from_column(label_times, reports["time"], clock))
-        at_once = (reports["label_time"] == reports["time"]).drop_nulls()
+        at_once = (columns.times([when], required=False, where=labels == 1) == reports["time"]).drop_nulls()
         if len(at_once) and at_once.all():
             log.warning(
                 "The times in --labels are the payments' own, so each fraud counts as known at once. "

@@ -182,7 +182,7 @@ class RecordReader:
         return None if None in parts else " ".join(filter(None, parts))
 
     def _label_time(self, value: object, time_us: int) -> int | None:
-        reported_us = None if value is None else self._clock.read(value)
+        reported_us = None if value is None else self._clock.read_report(value)
         if reported_us is not None:
             return known_from(reported_us, time_us, self._clock)
         return None if self._delay_us is None else time_us + self._delay_us

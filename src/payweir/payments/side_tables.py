@@ -14,12 +14,11 @@ from payweir.payments.layout import Layout
 from payweir.payments.matching import Names, listed
 from payweir.payments.roles import fold
 from payweir.payments.sources import open_tables
+from payweir.payments.spellings import DATE_ALONE
 from payweir.payments.tables import Opening, Source, Table, refusal
-from payweir.payments.times import UTC_TIME
+from payweir.payments.times import after_their_days
 
 log = logging.getLogger(__name__)
-
-_DATE_ALONE = r"^(?:[0-9]{8}|[0-9]+[-/. ][0-9]+[-/. ][0-9]+|[^:]*[A-Za-z]{3}[^:]*)$"
 
 
 @dataclass(frozen=True)
@@ -108,11 +107,10 @@ class SideTable:
         times = self.columns.times([self.sources[field]], required=False)
         if not whole_day:
             return times.to_physical()
-        local = times.dt.convert_time_zone(self._clock.zone_name)
-        # A frame's times without a zone may be dates: pandas has no other type for them.
-        written = cells.cast(pl.String).str.replace(r" 00:00:00\.0+$", "")
-        is_date = written.str.contains(_DATE_ALONE) & (local == local.dt.truncate("1d"))
-        return local.dt.offset_by("1d").cast(UTC_TIME).zip_with(is_date.fill_null(False), times).to_physical()
+        # Databases and pandas write dates as midnights. Among other times of day, a midnight is one too.
+        dates = cells.cast(pl.String).str.replace(r"[T ]00:00:00(?:\.0+)?$", "")
+        written = dates if dates.str.contains(DATE_ALONE).all() else cells
+        return after_their_days(times, written, self._clock).to_physical()
 
     def _empty(self, dtype: pl.DataType) -> pl.Series:
         return pl.Series(dtype=dtype).clear(self._rows)

@@ -25,6 +25,8 @@ _CLOCK = (
 )
 #: A date whose first two numbers are a day and a month, in either order.
 DAY_AND_MONTH = r"(?P<first>[0-9]{1,2})[-/. ](?P<second>[0-9]{1,2})[-/. ](?P<Y>[0-9]{4}|[0-9]{2})"
+#: A date in any spelling, with no time of day.
+DATE_ALONE = r"^(?:[0-9]{8}|[0-9]+[-/. ][0-9]+[-/. ][0-9]+|[^:]*[A-Za-z]{3}[^:]*)$"
 _SPELLINGS = [
     re.compile(r"(?P<Y>[0-9]{4})[-/. ](?P<m>[0-9]{1,2})[-/. ](?P<d>[0-9]{1,2})" + _CLOCK),
     re.compile(DAY_AND_MONTH + _CLOCK),

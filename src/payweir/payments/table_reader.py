@@ -152,7 +152,7 @@ class TableReader:
         waiting = dict(roles)
         for role, sources in roles.items():
             if role == "label_time":
-                reported = columns.times(sources, required=False, where=typed["label"] == 1)
+                reported = columns.label_times(sources, typed["label"])
                 with columns.places.blame(reported.alias(",".join(sources))):
                     typed[role] = known_from_column(reported, typed["time"], self._clock)
             else:

@@ -24,7 +24,7 @@ from payweir.payments.clock import (
     TICKS_PER_SECOND,
     Clock,
 )
-from payweir.payments.spellings import DAY_AND_MONTH, Spelling, day_comes_first
+from payweir.payments.spellings import DATE_ALONE, DAY_AND_MONTH, Spelling, day_comes_first
 from payweir.payments.text import text_column
 from payweir.payments.words import MISSING_WORDS
 
@@ -168,3 +168,13 @@ def _one_by_one(text: pl.Series, clock: Clock) -> pl.Series:
     if clock.day_first is None:
         clock.day_first = _order_of(text)
     return map_distinct(text, clock.read, pl.Int64).cast(UTC_TIME)
+
+
+def after_their_days(times: pl.Series, written: pl.Series, clock: Clock, *, less_us: int = 0) -> pl.Series:
+    """Move each time that was written as a date alone to the moment its day is over."""
+    local = times.dt.convert_time_zone(clock.zone_name)
+    if not (at_midnight := local == local.dt.truncate("1d")).any():
+        return times
+    is_date = at_midnight & written.cast(pl.String).str.strip_chars().str.contains(DATE_ALONE)
+    ends = (local.dt.offset_by("1d").to_physical() - less_us).cast(UTC_TIME)
+    return ends.zip_with(is_date.fill_null(False), times)

@@ -137,3 +137,18 @@ def test_unknown_banks_and_stale_balances_are_pointed_out(save, caplog):
     read(paid("2026-06-04"), balances=save("bank,balance,date\nA,1,2026-05-04\n"))
     assert "1 of 1 payments have no earlier balance" in caplog.text
     assert "long before the payments" in caplog.text
+
+
+def test_a_midnight_is_a_date_only_where_all_times_are_midnights(save):
+    payments = pl.DataFrame({"time": ["2026-05-04 09:00", "2026-05-05 09:00"], "amount": 1, "payer": "a"})
+    daily = save("bank,date,closing_balance\na,2026-05-04 00:00:00,5\n")
+    assert read(payments, balances=daily)["available_liquidity"].to_list() == [None, 5]
+    times = pl.Series(["2026-05-04 00:00", "2026-05-04 12:00"]).str.to_datetime()
+    hourly = pl.DataFrame({"bank": "a", "time": times, "balance": [5, 7]})
+    assert read(payments, balances=hourly)["available_liquidity"].to_list() == [5, 7]
+
+
+def test_a_closing_balance_is_not_the_position_before_the_first_payment(save):
+    payments = pl.DataFrame({"time": ["2026-05-04 09:00"], "amount": 1, "payer": "a"})
+    with pytest.raises(InputError, match="closing balances, but no date"):
+        read(payments, balances=save("bank,closing_balance\na,5\n"))

@@ -72,6 +72,10 @@ def _banks(table: SideTable, field: str) -> pl.Series:
 
 
 def _balances(table: SideTable) -> pl.DataFrame:
+    if "time" not in table.sources and fold(table.sources["balance"]) == "closingbalance":
+        raise refusal(
+            f"--balances: {table.name} has closing balances, but no date. Add a column called time."
+        )
     # A day's balance may be its last one, unless it is called the opening balance.
     times = table.times_us("time", whole_day=fold(table.sources["balance"]) != "openingbalance")
     rows = pl.DataFrame(
