@@ -155,3 +155,24 @@ def test_one_export_in_two_forms_is_refused_though_it_has_no_ids(save, tmp_path)
     (tmp_path / "payments.gz").write_bytes(gzip.compress(source.read_bytes()))
     with pytest.raises(InputError, match=r"payments\.gz has the same times and amounts as .*payments\.csv"):
         read(tmp_path)
+
+
+def test_exports_whose_dates_overlap_are_refused_but_two_branches_are_not(save):
+    def export(name, days, payer="a"):
+        return save("time,amount,payer\n" + "".join(f"2026-05-{day:02},5,{payer}\n" for day in days), name)
+
+    first = export("first.csv", range(1, 20))
+    with pytest.raises(InputError, match=r"second\.csv has the same .* from 2026-05-08 to 2026-05-19"):
+        read([first, export("second.csv", range(8, 30))])
+    assert len(read([first, export("other.csv", range(1, 20), payer="b")])) == 38
+
+
+def test_a_payment_in_both_a_table_and_a_message_is_refused(save):
+    uetr = "3f2504e0-4f89-41d3-9a0c-0305e82c3301"
+    headers = "{1:F01AAAAGB2LAXXX0000000000}{2:I103BBBBDEFFXXXXN}{3:{121:" + uetr + "}}"
+    message = save(headers + "{4:\n:20:R\n:32A:260504EUR5,\n:50K:AL\n:59:BO\n-}", "a.mt")
+    ledger = f"id,time,amount,uetr,sender_bank\nx,2026-05-04,1,,\ny,2026-05-04,5,{uetr.upper()},"
+    for bank in ("", "AAAAGB2L"):
+        with pytest.raises(InputError, match=r"payments\.csv, row 3 has the UETR"):
+            read([message, save(ledger + bank)])
+    assert len(read([message, save(ledger + "CCCCFRPP")])) == 3

@@ -5,17 +5,19 @@ from collections.abc import Sequence
 import polars as pl
 
 from payweir.payments.cells import first_true
+from payweir.payments.messages import MessagePlaces
+from payweir.payments.overlaps import first_also_in_a_message, refuse_overlap
 from payweir.payments.skipping import Skipped
 from payweir.payments.tables import Places, refusal
-
-_FEWEST_ROWS_OF_A_COPY = 10
 
 
 def stack(parts: Sequence[tuple[pl.DataFrame, Places]], skipped: Skipped | None) -> pl.DataFrame:
     """Put the inputs end to end, with an id for each row that no other row has."""
     payments = parts[0][0] if len(parts) == 1 else _concatenate([frame for frame, _ in parts])
+    _refuse_rows_of_messages(payments, parts)
     if "id" not in payments.columns:
-        _refuse_copies(parts)
+        if len(parts) > 1:
+            refuse_overlap(payments, parts)
         return payments.hstack([pl.int_range(len(payments), eager=True).alias("id")])
     ids = payments.get_column("id")
     if ids.dtype == pl.Int64 and (ids[1:] > ids[:-1]).all():
@@ -33,16 +35,16 @@ def stack(parts: Sequence[tuple[pl.DataFrame, Places]], skipped: Skipped | None)
     return payments
 
 
-def _refuse_copies(parts: Sequence[tuple[pl.DataFrame, Places]]) -> None:
-    """Without ids, nothing else shows that a folder holds one export twice, as a.csv and a.xlsx."""
-    seen: dict[float, Places] = {}
-    for frame, places in parts if len(parts) > 1 else ():
-        fingerprint = float(frame.select("time", "amount").hash_rows().sum())
-        if len(frame) >= _FEWEST_ROWS_OF_A_COPY and seen.setdefault(fingerprint, places) is not places:
-            raise refusal(
-                f"{places.name} has the same times and amounts as {seen[fingerprint].name}, "
-                "which would count each payment twice. Leave one of them out."
-            )
+def _refuse_rows_of_messages(payments: pl.DataFrame, parts: Sequence[tuple[pl.DataFrame, Places]]) -> None:
+    kinds = [isinstance(places, MessagePlaces) for _, places in parts]
+    if all(kinds) or not any(kinds) or "uetr" not in payments:
+        return
+    flags = (pl.repeat(kind, len(frame), eager=True) for kind, (frame, _) in zip(kinds, parts, strict=True))
+    if (row := first_also_in_a_message(payments, pl.concat(flags))) is not None:
+        raise refusal(
+            f"{_place(parts, row)} has the UETR of a payment that is among the messages too, which would "
+            "count it twice. Leave it out of one; returns and recalls find their payments in a table as well."
+        )
 
 
 def _without_repeats(
