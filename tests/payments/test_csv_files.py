@@ -192,3 +192,23 @@ def test_letters_that_skip_tidying_need_none():
 def test_a_fault_is_named_by_its_row_in_the_file(save, text, message, compact):
     with pytest.raises(InputError, match=message):
         read_payments(save(text), compact=compact)
+
+
+def test_a_point_before_three_digits_is_unclear_beside_a_currency_sign(save):
+    source = save("time,amount\n2026-05-04,€1.250\n2026-05-04,€300\n")
+    with pytest.raises(InputError, match="--decimal-mark"):
+        read(source)
+    assert read(source, decimal_mark=",")["amount"].to_list() == [1250, 300]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Transaction Date,Time of day,amount\n2026-05-19,08:15,1",
+        "Date,Posting Time,amount\n2026-05-19,08:15,1",
+        "Booking Date,Booking Time,amount\n20260519,081500,1",
+        "Date,Posting Time,amount\n2026-05-19 08:15,23:00,1",
+    ],
+)
+def test_a_time_of_day_is_not_left_behind(save, text):
+    assert read(save(text))["time"].item() == datetime(2026, 5, 19, 8, 15, tzinfo=UTC)

@@ -107,3 +107,10 @@ def test_cells_that_do_not_state_their_places_count_too(tmp_path):
         archive.writestr("xl/worksheets/a.xml", f'<row>{cell * 99}</row><row r="1000000">{cell}</row>')
     with pytest.raises(InputError, match="more than 50,000,000 cells"):
         read(path)
+
+
+def test_dates_that_excel_read_in_the_wrong_order_are_refused(book):
+    rows = [HEADER, [date(2026, 12, 5), 1, "a"], ["13/05/2026", 2, "a"]]
+    with pytest.raises(InputError, match=r"row 2.*swapped by Excel"):
+        read(book(May=rows))
+    assert len(read(book(May=[*rows, [date(2026, 5, 14), 3, "a"]]))) == 3

@@ -12,7 +12,7 @@ from payweir.payments.numbers import check_amounts, measure_column, number_colum
 from payweir.payments.roles import CODE_ROLES, KEY_ROLES, NUMBER_ROLES, TIME_ROLES
 from payweir.payments.tables import Table, Wanted
 from payweir.payments.text import join_columns, merchant_column, text_column, to_code
-from payweir.payments.times import after_their_days, time_column
+from payweir.payments.times import after_their_days, refuse_swapped_dates, time_column
 from payweir.payments.words import to_label, to_status
 
 
@@ -86,6 +86,8 @@ class Columns:
         if where is not None:
             column = null_where(column, ~where.fill_null(False) & column.is_not_null())
         with self.places.blame(column):
+            if self._table.is_sheet:
+                refuse_swapped_dates(column.cast(pl.String))
             times = time_column(column, self._clock)
             if required and times.has_nulls():
                 refuse_where(times.is_null(), NO_TIME)

@@ -143,12 +143,12 @@ def to_measure(value: object, *, mark: str | None = None) -> float | None:
 def _read_written(texts: pl.Series, mark: str | None, *, commas_likely: bool) -> pl.Series:
     """Read distinct texts under the one decimal mark that fits them all."""
     written = [_Written(text) for text in texts.to_list()]
+    symbol = next((one.symbol for one in written if one.symbol), None)
     witness = next((index for index, one in enumerate(written) if len(one.values) == 1), None)
     if witness is not None:
         [mark] = written[witness].values
-    elif mark is None and not commas_likely:
+    elif mark is None and not commas_likely and symbol is None:  # €1.250 is formatted for people
         mark = _plain_mark("".join(texts.to_list()))
-    symbol = next((one.symbol for one in written if one.symbol), None)
 
     def value(index: int) -> float | None:
         one = written[index]

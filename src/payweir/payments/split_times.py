@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from payweir.payments.matching import Match, Names
 from payweir.payments.roles import NAMES, fold
+from payweir.payments.spellings import DATE_ALONE
 from payweir.payments.tables import Table
 
-_TIME_OF_DAY = re.compile(r"\s*[0-9]{1,2}:[0-9]{2}")
+_TIME_OF_DAY = r"[0-9]{1,2}:[0-9]{2}|(?:[01][0-9]|2[0-3])(?:[0-5][0-9]){2}$"
 
 
 def with_time_of_day(table: Table, match: Match) -> Match:
@@ -18,18 +19,24 @@ def with_time_of_day(table: Table, match: Match) -> Match:
     first = Names(table).first
     date: list[str | None]
     if "date" in (folded := fold(found)):
-        date, clock = [found], first([folded.replace("date", "time")], taken=taken)
+        clocks = [folded.replace("date", "time"), "timeofday"]
+        others = [name for name in map(fold, match.unused) if name.endswith("time")]
+        if folded == "date" and len(others) == 1:
+            clocks += others
+        date, clock = [found], first(clocks, taken=taken)
+        if clock is not None and not _holds(table, found, DATE_ALONE):
+            return match
     else:
         dates = [folded.replace("time", "date"), *(name for name in NAMES["time"] if name.endswith("date"))]
         whole = first(dates, taken=taken)
         date, clock = [whole] if whole else [first([x], taken=taken) for x in ("year", "month", "day")], found
-    if None in date or clock is None or not _holds_times_of_day(table, clock):
+    if None in date or clock is None or not _holds(table, clock, _TIME_OF_DAY):
         return match
     sources = (*filter(None, date), clock)
     unused = [name for name in match.unused if name not in sources]
     return replace(match, roles=match.roles | {"time": sources}, unused=unused)
 
 
-def _holds_times_of_day(table: Table, name: str) -> bool:
+def _holds(table: Table, name: str, pattern: str) -> bool:
     values = table.first_cells.get(name) or table.load({name: None})[0][name].drop_nulls().head(1)
-    return any(_TIME_OF_DAY.match(str(value)) for value in values)
+    return any(re.match(pattern, str(value).strip()) for value in values)

@@ -132,6 +132,8 @@ class Table:
     is_text: bool = False
     #: ... and by one that writes decimal commas.
     commas_likely: bool = False
+    #: It is a workbook's sheet, whose true dates stand as ISO 8601.
+    is_sheet: bool = False
     #: How many rows come before the data.
     header_rows: int = 0
     #: Some filled cells from the top of each column, where loading it would take long.

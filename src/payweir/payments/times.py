@@ -6,6 +6,7 @@ import polars as pl
 
 from payweir.payments.cells import (
     CellError,
+    ColumnError,
     evaluate,
     first_true,
     is_coded,
@@ -33,6 +34,10 @@ log = logging.getLogger(__name__)
 UTC_TIME = pl.Datetime("us", "UTC")
 #: How many ways of writing a time get a pass of their own, before the rest are read one by one.
 _PASSES = 8
+_SWAPPED = (
+    "may have had its day and month swapped by Excel: the dates past the 12th are text, and no others are. "
+    "Give the file that the workbook was made from."
+)
 
 
 def time_column(column: pl.Series, clock: Clock) -> pl.Series:
@@ -178,3 +183,13 @@ def after_their_days(times: pl.Series, written: pl.Series, clock: Clock, *, less
     is_date = at_midnight & written.cast(pl.String).str.strip_chars().str.contains(DATE_ALONE)
     ends = (local.dt.offset_by("1d").to_physical() - less_us).cast(UTC_TIME)
     return ends.zip_with(is_date.fill_null(False), times)
+
+
+def refuse_swapped_dates(text: pl.Series) -> None:
+    """Excel, set to the other order, takes 12/05 for 5 December, and leaves 13/05 as text."""
+    left = text.str.extract_groups(f"^{DAY_AND_MONTH}").struct.unnest().drop_nulls().cast(pl.Int16)
+    if left.is_empty() or (left["first"].le(12) & left["second"].le(12)).any():
+        return
+    month, day = (text.str.extract(r"^[0-9]{4}-([0-9]{2})-([0-9]{2})", at).cast(pl.Int8) for at in (1, 2))
+    if (day <= 12).all():
+        refuse_where(day != month, _SWAPPED, ColumnError)

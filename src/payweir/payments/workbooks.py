@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date, time
 from fnmatch import fnmatchcase
 from functools import partial
@@ -71,7 +72,7 @@ def _table(file: str, sheet: "CalamineSheet", opening: Opening) -> Table | None:
             raise refusal(
                 f"{name}: rows {top + 1} to {bottom + 1} share a merged cell. Give each row its own value."
             )
-    return table
+    return replace(table, is_sheet=True)
 
 
 def _as_text(cell: object) -> str:
