@@ -38,7 +38,7 @@ def test_usual_names_are_recognised_and_typed_by_role(save):
         "country": ["NA", None, "ZA"],
         "status": ["approved", "declined", "blocked"],
         "label": [1, 0, None],
-        "label_time": [datetime(2026, 5, 20, tzinfo=UTC), None, None],
+        "label_time": [datetime(2026, 5, 20, 23, 59, 59, 999_999, tzinfo=UTC), None, None],
         "IP": ["10.0.0.1", "10.0.0.2", "10.0.0.1"],
         "Basket": [3.0, None, 1.5],
         "Note": ["gift", None, "=1+1"],
