@@ -240,3 +240,8 @@ def test_the_size_of_the_pieces_changes_nothing(size):
 @given(st.integers(3, len(mt103()) - 1))
 def test_a_message_that_is_cut_anywhere_is_a_fault(end):
     assert {type(content) for _, content in read_mt([mt103()[:end]], CLOCK)} == {Fault}
+
+
+@pytest.mark.parametrize("pieces", [[":25:\x1a:59:{1:", ""], ["{1:F21}{4:{1:", "}}"]])
+def test_where_the_buffer_ends_makes_no_difference(pieces):
+    assert list(read_mt(pieces, CLOCK)) == list(read_mt(["".join(pieces)], CLOCK))

@@ -12,14 +12,14 @@ REFUSAL = "{451:1}"
 
 _SEPARATORS = "$\x01\x03\ufeff"
 #: A block, or a field at the start of a line.
-_START = re.compile(rf"\{{[1-4]:|:(?<![^\n}}{_SEPARATORS}]:)[0-9]{{2}}[A-Z]?:")
+_START = re.compile(rf"\{{[1-4]:|:(?<![^\n}}\x1a{_SEPARATORS}]:)[0-9]{{2}}[A-Z]?:")
 _TEXT_START = re.compile(r"\{[14]:")
 _TEXT_END = re.compile(r"-\}|\{1:")
 _BARE_END = re.compile(
     rf"\n(?:-\}}|-(?:XXX)?[ \t]*(?=[\n{_SEPARATORS}]|\Z)|\$[ \t]*(?=\n|\Z)|(?=[{_SEPARATORS}]*:20:))"
     r"|[\x01\x03\x1a]|(?=\{1:)"
 )
-_ACKNOWLEDGEMENT = re.compile(r"\{1:[FAL]21([^{}]*)\}\s*\{4:((?:\s*\{[^{}]*\})*)\s*\}")
+_ACKNOWLEDGEMENT = re.compile(r"\{1:[FAL]21([^{}]*)\}\s*\{4:((?:\s*\{(?!1:)[^{}]*\})*)\s*\}")
 #: Trailers, and the lines that banks put above a statement, are far shorter.
 _LONGEST_GAP = 1000
 _CONTENT = re.compile(":(?:20|32[AB]|61):|</")
