@@ -97,3 +97,9 @@ def test_unfit_news_is_refused(api, rows):
         assert api.post(f"/v1/{path}", body).status == status, body
     standing = api.ok(f"/v1/payments/{known}")
     assert (standing["label"], standing["status"]) == (None, "approved")
+
+
+def test_a_label_with_only_a_date_counts_from_that_days_end(api, rows):
+    known = api.ok("/v1/payments", rows[0])["id"]
+    standing = api.ok("/v1/labels", {"id": known, "label": 1, "label_time": "2025-06-01"})
+    assert standing["label_time"] == "2025-06-01T23:59:59.999999Z"

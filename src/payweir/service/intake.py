@@ -81,14 +81,16 @@ class Intake:
             return str(record["id"])
         return self._veiled(bytes.fromhex(record["sealed_id"]), record["id"]).decode(errors="replace")
 
-    def time(self, name: str, given: object) -> int | None:
+    def label_time(self, given: object) -> int | None:
+        """A date alone stands for its end, as in a file, so today's is allowed."""
         try:
             moment = None if given is None else self._clock.read(given)
         except CellError as error:
-            raise InputError(f"The {name!r} {error.problem}") from None
-        if moment is not None:
-            _check_not_ahead(name, moment)
-        return moment
+            raise InputError(f"The 'label_time' {error.problem}") from None
+        if moment is None:
+            return None
+        _check_not_ahead("label_time", moment)
+        return self._clock.read_report(given)
 
     def _veiled(self, octets: bytes, token: str) -> bytes:
         """Encrypt or decrypt an id. Its token is a keyed hash of it, so no two ids share a key stream."""

@@ -92,7 +92,7 @@ async def label_payment(service: TheService, actor: Actor, data: JSONBody[Label]
         label = to_label(data.label)
     except CellError:
         raise InputError("The 'label' is 1 for fraud, 0 for not, or null for unknown.") from None
-    label_time = service.intake.time("label_time", data.label_time)
+    label_time = service.intake.label_time(data.label_time)
     return _standing(
         service, await service.tell(Told(service.intake.stored_id(data.id), actor, label, label_time))
     )
