@@ -120,6 +120,7 @@ def test_any_id_can_be_looked_up(api, rows):
     for given in ("a/b", "/a//b/", "../c", "ä 100%?#", "12"):
         api.ok("/v1/payments", rows[0] | {"id": given})
         assert api.ok("/v1/payments/" + "".join(f"%{octet:02X}" for octet in given.encode()))["id"] == given
+    assert api.ok("/v1/payments", rows[0] | {"id": "17.0"})["id"] == api.ok("/v1/payments/17.0")["id"]
     assert api.get("/v1/payments/unknown").status == 404
 
 

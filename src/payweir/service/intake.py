@@ -12,7 +12,7 @@ from payweir.payments import ROLES, RecordReader
 from payweir.payments.cells import CellError
 from payweir.payments.clock import as_datetime
 from payweir.payments.context import Context
-from payweir.payments.text import to_text
+from payweir.payments.identifiers import to_identifier
 
 LONGEST_KEY, LONGEST_TEXT = 256, 10_000
 """In characters: an id, an account, a device or a currency, which the database indexes; any other field."""
@@ -68,7 +68,7 @@ class Intake:
     def stored_id(self, given: object) -> str:
         """The id under which the journal has the payment that its sender knows by this one."""
         try:
-            text = to_text(given)
+            text = to_identifier(given)
         except CellError as error:
             raise InputError(f"The 'id' {error.problem}") from None
         if text is None:
