@@ -50,6 +50,15 @@ def test_the_same_id_with_other_content_is_a_conflict(api, rows):
     assert "'payer'" in reply.body["detail"]
 
 
+def test_a_payment_of_the_detectors_history_is_not_counted_again(detector, api, past, later, rows):
+    inside, last = as_json(past[[-50, -1]])
+    results = api.ok("/v1/batches", {"payments": [inside, last, *rows[:50]]})["results"]
+    assert [result["problem"]["status"] for result in results[:2]] == [409, 409]
+    assert [result["score"] for result in results[2:]] == scores_of(detector, later[:50])
+    for other in ({"id": "late"}, {"time": last["time"]}):
+        api.ok("/v1/payments", inside | other)
+
+
 def test_a_late_payment_takes_the_clocks_time_and_keeps_its_own(detector, api, later, rows):
     late = rows[5] | {"id": "late"}
     scores = api.scores([*rows[:50], late, *rows[50:80]])

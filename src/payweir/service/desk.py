@@ -111,6 +111,7 @@ class Desk:
     ) -> tuple[list[Payment | InputError], list[Payment]]:
         """Each one's payment or refusal, and those of the payments that are new."""
         known = payments_named(transaction.connection, [each.record["id"] for each in incoming])
+        repeated = self.served.repeated(each.record for each in incoming if each.record["id"] not in known)
         results: list[Payment | InputError] = []
         new: list[Payment] = []
         clock, version = self.clock, self.served.version
@@ -119,6 +120,8 @@ class Desk:
                 if (payment := known.get(record["id"])) is not None:
                     if not is_message and payment.answer is not None:
                         _check_same(payment, record)
+                elif record["id"] in repeated:
+                    raise ConflictError("This payment is in the detector's history, and counts already.")
                 else:
                     if is_message and _has_other_version(transaction.connection, record["id"], known):
                         record["altered"] = 1.0

@@ -1,7 +1,7 @@
 """The detector in service."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from payweir.detector.scorer import explanation
 from payweir.features import Live, State
 from payweir.journal import Payment
 from payweir.models import Matrix
-from payweir.payments.clock import EARLIEST_US
+from payweir.payments.clock import EARLIEST_US, as_datetime
 
 DETECTOR = "detector"
 """The kind of event that says which detector went into service."""
@@ -60,6 +60,15 @@ class Served:
         if record["time"] != self.history_end:
             return bool(record["time"] < self.history_end)
         return self._last_ids is None or record["id"] in self._last_ids
+
+    def repeated(self, records: Iterable[dict[str, Any]]) -> set[str]:
+        """The ids of those that history has, with the same id and time. Only an old time makes it look."""
+        times = {record["id"]: record["time"] for record in records if record["time"] <= self.history_end}
+        if not times or (history := self._history()) is None:
+            return set()
+        period = pl.col("time").is_between(as_datetime(min(times.values())), as_datetime(max(times.values())))
+        found = history.filter(period, pl.col("id").is_in(list(times))).select("id", "time").collect()
+        return {record["id"] for record in records_of(found) if record["time"] == times[record["id"]]}
 
     def knows_as_fraud(self, payment: Payment) -> bool:
         return payment.record["id"] in self._fraud_ids
