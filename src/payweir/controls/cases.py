@@ -153,13 +153,17 @@ class Case(msgspec.Struct, kw_only=True):
         alert.standing = "waiting"
         return []
 
-    def miss_deadline(self, alert: Alert, policy: PolicyDocument) -> list[Notice]:
-        """The alert still awaits its verdict afterwards, whatever the policy does with the payment."""
+    def miss_deadline(
+        self, alert: Alert, policy: PolicyDocument, *, is_reported: bool = False
+    ) -> list[Notice]:
+        """The alert still awaits its verdict afterwards. A payment that is reported as fraud is not released."""
         notices = [Notice("case.escalated", alert)] if self.state == "open" else []
         self.state, alert.overdue = "escalated", True
         if alert.standing not in _HELD or policy.when_overdue == "escalate":
             return notices
-        return notices + (_release(alert) if policy.when_overdue == "release" else _reject(alert))
+        if policy.when_overdue == "reject":
+            return notices + _reject(alert)
+        return notices if is_reported else notices + _release(alert)
 
     def _loss(self, alert: Alert) -> float:
         return alert.score * abs(alert.amount) if alert.currency == self.currency else 0.0

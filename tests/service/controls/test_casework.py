@@ -152,6 +152,17 @@ def test_each_channel_has_its_own_meaning_of_a_hold(api, govern, pay, receiver):
     ]
 
 
+def test_neither_a_passed_challenge_nor_a_deadline_releases_a_reported_fraud(api, govern, pay):
+    govern(api, hold_means="challenge", review_within="1s", when_overdue="release")
+    pay(api, 100, id="reported", label=1)
+    pay(api, 100, id="other")
+    for _ in range(2):
+        assert api.ok("/v1/challenges", {"id": "reported", "passed": True})["standing"] == "waiting"
+    eventually(lambda: standing(api, "other")["standing"] == "released")
+    first, _ = api.ok(f"/v1/cases/{standing(api, 'reported')['case']}")["payments"]
+    assert (first["label"], first["overdue"], first["standing"]) == (1, True, "waiting")
+
+
 def test_observing_records_the_ruling_and_opens_no_case(folder, db, govern, pay, command):
     with serving(folder, db, observe=True) as api:
         govern(api)

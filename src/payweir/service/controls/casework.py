@@ -98,7 +98,7 @@ class Casework(Part):
     def end_challenge(
         self, payment: Payment, passed: bool, actor: str, desk: Desk, step: Transaction
     ) -> None:
-        """Saying the same again changes nothing, so that a sender may retry."""
+        """Saying the same again changes nothing, so that a sender may retry. No pass releases a reported fraud."""
         connection = step.connection
         if any(
             event.facts()["passed"] == passed for event in events_about(connection, [payment.seq], CHALLENGE)
@@ -108,7 +108,8 @@ class Casework(Part):
             raise ConflictError("This payment was not held, so it awaits no challenge.")
         case = cases.case_numbered(connection, alert.case_id)
         undecided = cases.undecided_in(connection, case)
-        notices = case.end_challenge(undecided, alert.payment, passed=passed, now=step.now)
+        is_cleared = passed and not _reported(connection, [alert])
+        notices = case.end_challenge(undecided, alert.payment, passed=is_cleared, now=step.now)
         [alert] = [each for each in undecided if each.seq == payment.seq]
         drafts = [_draft(CHALLENGE, actor, alert, passed=passed)]
         self._store(desk, step, [case], [alert], drafts, [(case, notice) for notice in notices])
@@ -140,10 +141,12 @@ class Casework(Part):
         numbers, policy = {alert.case_id or 0 for alert in overdue}, self._governor.in_force.version.document
         late = {number: cases.case_numbered(step.connection, number) for number in numbers}
         newly = sorted(case.id for case in late.values() if case.state == "open")
+        reported = _reported(step.connection, overdue)
         notices: Notices = []
         for alert in overdue:
             case = late[alert.case_id or 0]
-            notices += [(case, notice) for notice in case.miss_deadline(alert, policy)]
+            told = case.miss_deadline(alert, policy, is_reported=alert.seq in reported)
+            notices += [(case, notice) for notice in told]
         drafts = [_draft(OVERDUE, SERVICE, alert) for alert in overdue]
         self._store(desk, step, list(late.values()), overdue, drafts, notices)
         return newly
@@ -183,6 +186,12 @@ class Casework(Part):
 def _draft(kind: str, actor: str, alert: Alert, note: str = "", **facts: object) -> Draft:
     body = facts | {"case": alert.case_id, "standing": alert.standing}
     return Draft(kind, actor, body, alert.seq, {"note": note} if note else None)
+
+
+def _reported(connection: Connection, alerts: Sequence[Alert]) -> set[int]:
+    """The `seq` of those that are labelled as fraud by now."""
+    payments = payments_at(connection, [alert.seq for alert in alerts])
+    return {seq for seq, payment in payments.items() if payment.label == 1}
 
 
 def _fallback_of(connection: Connection, payment: Payment) -> str | None:

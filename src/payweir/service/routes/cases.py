@@ -126,6 +126,8 @@ async def _payment_shown(
         "id": service.intake.given_id(record),
         "time": as_datetime(record["time"]),
         **{name: record.get(name) for name in ("payee", "device", "channel")},
+        "status": payment.status,
+        "label": payment.label,
         **(payment.answer or {}),
         **{name: value for name, value in own.items() if name not in ("seq", "case_id", "payment")},
         "reasons": await reasons_now(service, payment) if reasons is None else reasons,
