@@ -1,8 +1,10 @@
 """Removing personal fields. The chain covers only their salted digests, so it still verifies."""
 
+import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, false, func, or_, select, text
@@ -123,6 +125,11 @@ class Erasures:
             seq for event in events_of(connection, ERASED) for seq in event.facts()["payments"]
         )
         return cls(_expired_through(connection), listed)
+
+    @cached_property
+    def first(self) -> float:
+        """No payment before this `seq` was erased."""
+        return 0 if self.through else min(self.listed, default=math.inf)
 
     def covers(self, event: Event) -> bool:
         seq = event.seq if event.kind in (PAYMENT, HISTORY) else event.about

@@ -74,7 +74,7 @@ def _compare_rulings(
             continue
         if is_same:
             result.same_decisions += 1
-        elif erasures.through or erasures.listed:
+        elif payment.seq >= erasures.first:
             result.decisions_after_erasure += 1
         elif payment.record["id"] not in result.first_differing:
             result.differing += 1

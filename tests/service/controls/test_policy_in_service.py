@@ -185,6 +185,8 @@ def test_replay_names_a_decision_that_the_policy_does_not_give(folder, db, gover
     with serving(folder, db) as api:
         govern(api)
         pay(api, 5000, id="bent")
+        pay(api, payer="cy")
+    command("erase", "--account", "cy", "--db", db)  # it came later, so it excuses nothing
     with closing(sqlite3.connect(tmp_path / "journal.db")) as link, link:
         link.execute(
             "UPDATE events SET body = replace(body, '\"block\"', '\"release\"') WHERE kind = 'payment'"
