@@ -11,7 +11,8 @@ from payweir.features import Kind, Schema
 from payweir.payments import OUTCOME_ROLES, ROLES, Threat
 from payweir.payments.clock import EARLIEST_US, END_US, as_microseconds
 from payweir.payments.context.listings import ThreatKind, canonical, prefixes_of, threat_keys
-from payweir.payments.roles import CODE_ROLES
+from payweir.payments.identifiers import to_identifier
+from payweir.payments.roles import CODE_ROLES, KEY_ROLES
 from payweir.payments.text import join_values, to_code
 
 Record = Mapping[str, Any]
@@ -23,6 +24,11 @@ _KINDS: dict[str, ThreatKind] = {
     **dict.fromkeys([role for role in ROLES if role.endswith("_bank")], "bank"),
     "device": "device",
 }
+_READERS: dict[str, Callable[[str], str | None]] = {
+    **dict.fromkeys(CODE_ROLES, to_code),
+    **dict.fromkeys(KEY_ROLES, to_identifier),
+}
+"""An entry is read as the payments' field is."""
 
 
 class Entry(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -84,8 +90,7 @@ class Lookup:
             wanted = "some text" if len(self._kinds) == 1 else f"a list of {len(self._kinds)} texts"
             raise self._refusal(f"it matches {self.watchlist.fields[0]}, so each value is {wanted}.")
         parts = [
-            (to_code(part) or part) if field in CODE_ROLES else part
-            for field, part in zip(self._fields[0], parts, strict=True)
+            _READERS.get(field, str)(part) or part for field, part in zip(self._fields[0], parts, strict=True)
         ]
         return {hide_cards(self._key(parts)), self._key([*map(hide_cards, parts)])}
 

@@ -159,6 +159,12 @@ def test_entries_apply_at_once_expire_and_outlast_a_restart(folder, db, rows, go
     )
 
 
+def test_an_entry_meets_the_payment_that_spells_its_account_the_same(api, govern, pay):
+    govern(api, lists=[{"name": "mules", "fields": ["payer"]}])
+    api.ok("/v1/lists/mules", {"add": [{"value": "17.0"}]})
+    assert pay(api, payer="17.0")["decision"] == "block"
+
+
 def test_a_feed_replaces_the_last_one_and_leaves_other_entries(api, govern, pay):
     govern(api, lists=[{"name": "mules", "fields": ["payer", "payee"]}])
     api.ok("/v1/lists/mules", {"add": [{"value": "mine"}]})
