@@ -145,3 +145,11 @@ def test_an_erased_account_is_in_no_file_and_scores_still_replay(folder, db, row
     found = json.loads(command("replay", folder, "--db", db, "--json").out)
     assert (found["differing"], found["matched"] + found["from_stored_features"]) == (0, 100)
     assert found["from_stored_features"] >= 12
+
+
+def test_an_account_is_erased_however_it_was_spelt(api, folder, db, rows, command):
+    payees = ["DE02120300000000202051", "DE02 1203 0000 0000 2020 51", "de02120300000000202051", "17.0"]
+    api.scores([row | {"payee": payee} for row, payee in zip(rows, payees, strict=False)])
+    first = command("erase", "--account", payees[0], "--account", "17.0", "--db", db)
+    assert ("of 3 payments" in first.out, "--detector" in first.err) == (True, True)
+    assert "of 1 payment" in command("erase", "--account", payees[0], "--detector", folder, "--db", db).out

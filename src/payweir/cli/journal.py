@@ -1,6 +1,8 @@
 """`payweir keys`, `audit` and `erase`: commands on a journal, which work while it is in service."""
 
 import getpass
+import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -22,6 +24,7 @@ Database = Annotated[
     ),
 ]
 DEFAULT_DATABASE = "sqlite:///journal.db"
+_IBAN = re.compile("[A-Za-z]{2}[0-9]{2}[A-Za-z0-9]{11,30}")
 KeyName = Annotated[
     str, typer.Argument(metavar="NAME", help="Who holds it. The journal records what each did.")
 ]
@@ -139,7 +142,9 @@ def erase(
     from payweir.journal.erasure import erase_all
     from payweir.payments import parse_duration
 
-    accounts, devices, ids = (_as_stored(names or [], detector) for names in (account, device, payment))
+    spelt = [spelling for name in account or [] for spelling in _as_ibans(name)]
+    accounts = _as_stored(account or [], detector, also=spelt)
+    devices, ids = _as_stored(device or [], detector), _as_stored(payment or [], detector)
     if not (accounts or devices or ids or older_than):
         raise InputError("Say what to erase, with --account, --device, --payment or --older-than.")
     age_us = None if older_than is None else parse_duration(older_than)
@@ -155,15 +160,31 @@ def erase(
     )
 
 
-def _as_stored(names: list[str], detector: Path | None) -> list[str]:
+def _as_stored(names: list[str], detector: Path | None, also: Sequence[str] = ()) -> list[str]:
+    """These as a payment's fields are read and stored, with their other spellings."""
     from payweir.payments import mask_cards
+    from payweir.payments.identifiers import to_identifier
 
-    if all(mask_cards(name) == name for name in names):
-        return names
-    if detector is None:
+    spellings = [*(to_identifier(name) or name for name in names), *also]
+    if all(mask_cards(spelling) == spelling for spelling in spellings):
+        return spellings
+    if detector is not None:
+        from payweir.detector import load
+
+        return list(map(load(detector).vault.hide_text, spellings))
+    if any(mask_cards(name) != name for name in names):
         raise InputError(
             "The journal holds card numbers as hashes. Add --detector DIR, whose key finds them."
         )
-    from payweir.detector import load
+    notes.print(
+        "In another spelling this IBAN passes for a card. Add --detector DIR to erase those payments too."
+    )
+    return spellings
 
-    return list(map(load(detector).vault.hide_text, names))
+
+def _as_ibans(account: str) -> list[str]:
+    """An IBAN with and without its spaces, in either case. Nothing for any other account."""
+    if not _IBAN.fullmatch(compact := account.replace(" ", "")):
+        return []
+    printed = " ".join(compact[start : start + 4] for start in range(0, len(compact), 4))
+    return [case(text) for text in (compact, printed) for case in (str.upper, str.lower)]
