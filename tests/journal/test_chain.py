@@ -122,6 +122,8 @@ def test_erasure_takes_personal_fields_and_leaves_the_chain_sound(journal, any_d
         everything = str([connection.execute(table.select()).all() for table in metadata.tables.values()])
         assert payments_named(connection, ["p4"])["p4"].record["amount"] == 1.5
     assert ("payer0" in everything, "payer1" in everything) == (False, True)
+    for months in (("erase", "--older-than", "6m"), ("serve", "detector", "--retention", "6m")):
+        assert "would mean minutes" in command(*months, "--db", any_db).err
     assert "of 0 payments" in command("erase", "--older-than", "1h", "--db", any_db).out
     assert "of 8 payments" in command("erase", "--older-than", "0s", "--db", any_db).out
     assert command("audit", "verify", "--db", any_db, "--head", head).code == 0

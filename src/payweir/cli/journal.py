@@ -41,6 +41,18 @@ def actor() -> str:
         return "cli"
 
 
+def erasure_age(option: str, written: str | None) -> int | None:
+    """In microseconds. Erasure cannot be undone, so 6m is not taken for minutes where months may be meant."""
+    from payweir.payments import parse_duration
+
+    if written is None:
+        return None
+    age_us = parse_duration(written)
+    if written.rstrip().endswith("m"):
+        raise InputError(f"{option} {written} would mean minutes. Write months in days, such as 180d.")
+    return age_us
+
+
 def _open(url: str, *, create: bool = False) -> "Journal":
     from payweir.journal import Journal
 
@@ -140,14 +152,13 @@ def erase(
 ) -> None:
     """Erase payments' personal fields for good. Amounts and decisions stay, and the chain still verifies."""
     from payweir.journal.erasure import erase_all
-    from payweir.payments import parse_duration
 
     spelt = [spelling for name in account or [] for spelling in _as_ibans(name)]
     accounts = _as_stored(account or [], detector, also=spelt)
     devices, ids = _as_stored(device or [], detector), _as_stored(payment or [], detector)
     if not (accounts or devices or ids or older_than):
         raise InputError("Say what to erase, with --account, --device, --payment or --older-than.")
-    age_us = None if older_than is None else parse_duration(older_than)
+    age_us = erasure_age("--older-than", older_than)
     with _open(db) as journal:
         count = erase_all(
             journal, accounts=accounts, devices=devices, ids=ids, older_than_us=age_us, actor=actor()

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from payweir.cli.journal import DEFAULT_DATABASE, Database, actor
+from payweir.cli.journal import DEFAULT_DATABASE, Database, actor, erasure_age
 from payweir.cli.reading import Files, ReadOptions, reading_option, with_read_options
 from payweir.cli.score import DetectorFolder
 from payweir.cli.terminal import AsJson, counted, show_result
@@ -60,7 +60,6 @@ def serve(
     ] = None,
 ) -> None:
     """Decide payments over HTTP, and journal each before answering."""
-    from payweir.payments import parse_duration
     from payweir.service import serving
     from payweir.service.service import Options
     from payweir.service.topics import Topics, read_properties
@@ -70,7 +69,7 @@ def serve(
         properties = {} if kafka_config is None else read_properties(kafka_config)
         topics = Topics(kafka, kafka_payments, kafka_decisions, kafka_dead_letters, properties)
         topics.check()
-    retention_us = None if retention is None else parse_duration(retention)
+    retention_us = erasure_age("--retention", retention)
     files = {"threats": threats, "balances": balances, "settlements": settlements}
     context = {name: file for name, file in files.items() if file is not None}
     options = Options(
