@@ -17,8 +17,9 @@ _FEWEST_DIGITS, _MOST_DIGITS = 13, 19
 SMALLEST_CARD = 3e12
 _ENOUGH_TO_TELL = 1000
 _KEY_BYTES = 32
-_SUSPECT = re.compile(f"[0-9 -]{{{_FEWEST_DIGITS}}}")  # much quicker to rule out than a run
-_RUN = re.compile(f"[0-9][0-9 -]{{{_FEWEST_DIGITS - 2},}}[0-9]")
+_IN_RUN = "[0-9 \u00a0\u202f-]"  # a number copied from a page or a statement has no-break spaces
+_SUSPECT = re.compile(f"{_IN_RUN}{{{_FEWEST_DIGITS}}}")  # much quicker to rule out than a run
+_RUN = re.compile(f"[0-9]{_IN_RUN}{{{_FEWEST_DIGITS - 2},}}[0-9]")
 _UUID = re.compile("[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _GROUP = re.compile("[0-9]+")
 _PLAIN = bytes.maketrans(b"0123456789", bytes(range(10)))
@@ -87,6 +88,8 @@ def mask_cards(text: str) -> str:
 
     >>> mask_cards("paid with 4111 1111 1111 1111, order 4111111111111112")
     'paid with ****1111, order 4111111111111112'
+    >>> mask_cards("4111\\xa01111\\xa01111\\xa01111")
+    '****1111'
     """
     return _replace_cards(text, lambda digits: f"****{digits[-4:]}")
 
