@@ -183,9 +183,9 @@ def test_the_clients_fallbacks_reach_the_journal_and_the_waiting_are_released(ap
         assert client.decide(rows[0]).details["score"] == standing(api, rows[0]["id"])["score"]
     for fallback, amount in (("release", 2000), ("hold", 5), ("block", 5)):
         client = Client(url, key, fallback=fallback, deadline_s=60)
-        api.service.writer.status = "recovering"
+        api.service.writer._status = "recovering"
         assert client.decide({"id": fallback, "time": rows[0]["time"], "amount": amount}).fallback
-        api.service.writer.status = "ready"
+        api.service.writer._status = "ready"
         assert client.close(60) == []
     now = [standing(api, name) for name in ("release", "hold", "block")]
     assert [(each["decision"], each["fallback"], each["standing"]) for each in now] == [
