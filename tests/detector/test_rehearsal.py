@@ -83,9 +83,11 @@ def test_it_is_left_out_where_it_does_harm():
     assert rehearsal.lag is None or rehearsal.lag >= 4
 
 
-def staged(detector, payments):
+def staged(detector, payments, real=None):
     plan, layout = detector.settings.inputs.plan(), detector.settings.layout
-    return Staged.of(payments, np.arange(len(payments)), plan, layout, chosen_tactics(None), cut=6000, seed=0)
+    return Staged.of(
+        payments, np.arange(real or len(payments)), plan, layout, chosen_tactics(None), cut=6000, seed=0
+    )
 
 
 def test_what_a_trial_rehearses_does_not_depend_on_later_payments(detector, past):
@@ -96,6 +98,12 @@ def test_what_a_trial_rehearses_does_not_depend_on_later_payments(detector, past
     first, second = staged(detector, past), staged(detector, changed)
     assert first.before_cut == second.before_cut > 6000
     assert_array_equal(*(each.examples.features[: first.before_cut] for each in (first, second)))
+
+
+def test_no_attack_is_learned_from_where_payments_are_too_young_to_count_as_honest(detector, past):
+    labels = staged(detector, past, real=4500).examples.labels
+    assert labels.sum() > 500
+    assert np.flatnonzero(~labels)[-1] > len(labels) - 10
 
 
 def test_a_stray_old_date_draws_no_attacks_away_from_the_traffic(detector, past):

@@ -36,7 +36,7 @@ FEWEST_PAYMENTS = 1000
 _ATTACK_PAYMENTS, _REAL_PAYMENTS = 12_000, 150_000
 # Denser attacks would change what is usual. So a small file is played several times, with some of them each time.
 _DENSEST, _MOST_PLAYS = 0.025, 8
-_SLICE_ROWS = 2**20
+_SLICE_ROWS, _STRETCHES = 2**20, 40
 
 
 def chosen_tactics(names: Sequence[str] | None) -> list[str]:
@@ -80,7 +80,8 @@ class Staged:
         # None of those may tell it apart.
         table = payments.select(name for name in payments.columns if name in plan.columns - {"label_time"})
         table = table.drop(*CONTEXT_ROLES, *set(layout.use) - {*ROLES, *layout.entities}, strict=False)
-        real = np.random.default_rng(seed).permutation(real)[:_REAL_PAYMENTS]
+        stream, moments = np.random.default_rng(seed), payments["time"].to_physical().to_numpy()
+        sample = stream.permutation(real)[:_REAL_PAYMENTS]
         with progress.task("Rehearsing attacks", plays + 1) as advance:
             if not (drawn := list(_attacks(payments, cut, budget, layout, tactics, seed))):
                 return None
@@ -88,12 +89,14 @@ class Staged:
             parts: list[Played] = []
             for play in range(plays):
                 advance(1)
-                parts += _played(table, attacks.filter(play=play), real[play::plays], plan, seed)
+                parts += _played(table, attacks.filter(play=play), sample[play::plays], plan, seed)
         features, labels, times = (np.concatenate(each) for each in zip(*parts, strict=True))
-        order, played = np.argsort(times, kind="stable"), attacks["scenario"].unique(maintain_order=True)
+        kept = ~labels | (stream.random(len(times)) < _coverage(real, moments, times))
+        order = np.flatnonzero(kept)[np.argsort(times[kept], kind="stable")]
+        played = attacks["scenario"].unique(maintain_order=True)
         if unfit := [name for name in tactics if name not in played]:
             log.info(f"These tactics do not fit the payments, and are not rehearsed: {', '.join(unfit)}.")
-        before_cut = int((times < payments["time"].to_physical()[cut]).sum())
+        before_cut = int((times[kept] < moments[cut]).sum())
         return cls(Examples(features[order], labels[order]), before_cut, played.to_list())
 
 
@@ -111,6 +114,16 @@ def _attacks(
             yield draw_attacks(
                 traffic, budget, phases=mix, period=period, newcomers=newcomers, wide=True, seed=seed
             )
+
+
+def _coverage(real: Rows, moments: Rows, times: Rows) -> NDArray[np.float64]:
+    """How fully the `real` rows cover each of these times: about 1, or less in a warm-up or among young payments.
+
+    Attacks must thin out there too, or the forest would learn that the latest weeks are all attack.
+    """
+    counts = np.bincount(real * _STRETCHES // len(moments), minlength=_STRETCHES)
+    stretch = np.searchsorted(moments, times).clip(max=len(moments) - 1) * _STRETCHES // len(moments)
+    return np.asarray(counts[stretch] / (0.9 * counts.max()))
 
 
 def _busy_period(payments: pl.DataFrame) -> tuple[float, float]:
