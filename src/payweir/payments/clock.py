@@ -35,6 +35,7 @@ NEEDS_UNIT = (
     "is a number, but not an epoch time. For a counter, give its step with --time-unit, such as 1h or 1d. "
     "For a spreadsheet's serial dates, format the cells as dates and save again."
 )
+_IN_ZONE = re.compile(r"(.*[0-9Mm]) ([A-Z][a-z]+(?:/[A-Z][A-Za-z_-]+){1,2})")
 _SHORTHANDS = {"%F": "%Y-%m-%d", "%T": "%H:%M:%S", "%R": "%H:%M", "%.f": ".%f"}
 _DIRECTIVES = frozenset("YymdbBjaAHIMSfpz%")
 
@@ -142,6 +143,11 @@ class Clock:
             return None
         if self.counts(text):
             return self._count(int(text) if text.lstrip("+-").isdigit() else float(text))
+        if "/" in text and (zoned := _IN_ZONE.fullmatch(text)) and not _IN_ZONE.fullmatch(zoned[1]):
+            try:
+                return Clock(self.format, zoned[2], day_first=self.day_first).read(zoned[1])
+            except InputError:
+                raise CellError("names an unknown zone. Write it like Europe/Berlin or +02:00.") from None
         spelling = Spelling.of(text, self.day_first)
         if spelling is None:
             raise CellError(NOT_A_TIME if self.format is None else self._misfit())

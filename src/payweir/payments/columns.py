@@ -13,7 +13,7 @@ from payweir.payments.roles import CODE_ROLES, KEY_ROLES, NUMBER_ROLES, TIME_ROL
 from payweir.payments.tables import Table, Wanted
 from payweir.payments.text import join_columns, merchant_column, text_column, to_code
 from payweir.payments.times import after_their_days, refuse_swapped_dates, time_column
-from payweir.payments.words import to_label, to_status
+from payweir.payments.words import to_label, to_sign, to_status
 
 
 class Columns:
@@ -44,6 +44,9 @@ class Columns:
         if role == "status":
             with self.places.blame(column := self.cells[sources[0]]):
                 return map_distinct(column, to_status, pl.String).fill_null("approved")
+        if role == "amount_sign":
+            with self.places.blame(column := self.cells[sources[0]]):
+                return map_distinct(column, to_sign, pl.Int8)
         if role in CODE_ROLES:
             return self.codes(sources)
         if role == "merchant":

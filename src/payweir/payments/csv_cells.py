@@ -7,6 +7,7 @@ from payweir.payments.cells import evaluate, is_coded, null_where, on_distinct
 _FORMULA = r"^\s*[-+=@＝＋－＠]"  # noqa: RUF001
 # Anything but the usual letters of Latin, Greek, Cyrillic and East Asian scripts, which tidying leaves alone.
 _UNUSUAL = r"[^\x00-\x7f\xa1-\u02ff\u0388-\u0482\u3041-\u3096\u30a1-\u30ff\u4e00-\u9fff\uac00-\ud7a3]"
+_TEXT_FORMULA = r'^="(?:[^"]|"")*"$'  # as in ="007", which keeps a spreadsheet from dropping the zeros
 _NEGATIVE_NUMBER = r"^-[0-9]+(?:\.[0-9]+)?$"
 
 
@@ -14,14 +15,16 @@ def _tidy(cell: pl.Expr) -> pl.Expr:
     trimmed = cell.str.replace(r"\x00+$", "").str.strip_chars()
     wrapped = trimmed.str.contains(r"(?s)^'.*'$")
     inside = trimmed.str.strip_prefix("'").str.strip_suffix("'")
-    plain = trimmed.str.replace_all("\N{NO-BREAK SPACE}", " ", literal=True).str.normalize("NFC")
+    quoted = trimmed.str.strip_prefix('="').str.strip_suffix('"').str.replace_all('""', '"', literal=True)
+    text = pl.when(trimmed.str.contains(_TEXT_FORMULA)).then(quoted.str.strip_chars()).otherwise(trimmed)
+    plain = text.str.replace_all("\N{NO-BREAK SPACE}", " ", literal=True).str.normalize("NFC")
     return pl.when(wrapped).then(inside).otherwise(plain)
 
 
 def _may_be_untidy(cells: pl.Series) -> bool:
     # Empty text, spaces, control characters and the single quote all sort before "(".
     cell = pl.first()
-    bad_edge = (cell.min() < "(") | (cell.str.tail(1).min() <= " ")
+    bad_edge = (cell.min() < "(") | (cell.str.tail(1).min() <= '"')
     flags = pl.struct(edge=bad_edge, foreign=(cell.str.len_chars() != cell.str.len_bytes()).any())
     found = evaluate(cells, flags).item()
     return bool(

@@ -15,7 +15,7 @@ from payweir.payments.cards import SMALLEST_CARD
 from payweir.payments.csv_cells import tidied
 from payweir.payments.csv_header import filled_rows, find_header
 from payweir.payments.csv_rows import Rows, encoding_of, open_text
-from payweir.payments.csv_survey import count_separators, has_leading_zero
+from payweir.payments.csv_survey import count_separators, has_leading_zero, has_quoted_line_end
 from payweir.payments.tables import Opening, Places, Table, Wanted, refusal, selection
 from payweir.payments.unpacking import File
 
@@ -79,6 +79,9 @@ class _CsvFile:
                 columns = self._columns(content := _Content(self.rows.file.whole(), header.lines), wanted)
         if columns is None:
             columns = self._columns(content := _Content(self.rows.rewritten()), wanted)
+        with content.open() as stream:
+            if has_quoted_line_end(stream):
+                self.rows.refuse_swallowed_rows()
         blank, open_ended = columns.pop(), columns.pop()
         if (open_ended & ~blank).any() and self._may_have_short_rows(content, int((~blank).sum())):
             blank = blank.scatter([number - header.rows - 1 for number in self.rows.short_rows()], True)

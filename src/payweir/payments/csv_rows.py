@@ -3,6 +3,7 @@
 import codecs
 import csv
 import io
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -74,6 +75,15 @@ class Rows:
                 numbers.append(number)
         return numbers
 
+    def refuse_swallowed_rows(self) -> None:
+        """Two stray quotes make one cell of all that is between them."""
+        for number, row, _ in self._rows():
+            if any(_joins_rows(row, at, self.header.separator) for at, x in enumerate(row) if "\n" in x):
+                raise refusal(
+                    f"{self.file.name}, row {number} has a double quote that is closed only in a later row, so "
+                    'the rows in between would be lost. Remove both, or write a quote inside a quoted value as "".'
+                )
+
     def _reject(self, number: int, row: list[str], remedy: str) -> None:
         problem = f"has {len(row)} cells, but the header has {len(self.header.cells)}. {remedy}"
         self.opening.reject(f"{self.file.name}, row {number}", problem, self.header.separator.join(row))
@@ -94,3 +104,14 @@ class Rows:
                     f"{self.file.name}, row {number + 1} has a double quote out of place ({error}). "
                     'Close each quoted value, and write a quote inside one as "".'
                 ) from None
+
+
+def _joins_rows(row: list[str], at: int, separator: str) -> bool:
+    """Tell whether a cell's first and last lines each complete a row, with digits for a time and an amount."""
+    first, *_, last = (line.split(separator) for line in row[at].split("\n"))
+    upper, lower = row[:at] + first, last + row[at + 1 :]
+    if not len(upper) == len(lower) == len(row):
+        return False
+    shapes = ([re.sub("[0-9]+", "0", cell.strip()) for cell in cells] for cells in (upper, lower))
+    alike = [one == other for one, other in zip(*shapes, strict=True) if "0" in one and "0" in other]
+    return len(alike) > 1 and any(alike)

@@ -31,6 +31,16 @@ def count_separators(stream: IO[bytes], separator: str) -> int:
     return count
 
 
+def has_quoted_line_end(stream: IO[bytes]) -> bool:
+    """Tell whether any line ends inside double quotes."""
+    for block in _blocks(stream):
+        if (is_quote := block == _QUOTE).any():
+            before = np.searchsorted(np.flatnonzero(is_quote), np.flatnonzero(block == ord("\n")))
+            if (before % 2).any():
+                return True
+    return False
+
+
 def has_leading_zero(stream: IO[bytes]) -> bool:
     """Tell whether any cell of a file with commas may start as 007 does."""
     for block in _blocks(stream):

@@ -40,6 +40,7 @@ _DRESSED = re.compile(
     r"(?P<body>[.,]?[0-9](?:[0-9.,' ]*[0-9])?\.?(?:[eE][-+]?[0-9]+)?)"
     rf" ?(?P<after>{_SYMBOL})?(?P<trail>[-)]?)"
 )
+_CODES = {"€": "EUR", "£": "GBP", "$": "USD", "US$": "USD", "₹": "INR", "zł": "PLN", "Kč": "CZK"}
 _SIGNS = {"": 1.0, "+": 1.0, "-": -1.0, "()": -1.0}
 _TYPOGRAPHY = str.maketrans(
     {"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "\N{RIGHT SINGLE QUOTATION MARK}": "'"}
@@ -88,6 +89,20 @@ class _Written:
 def is_number(text: str) -> bool:
     """Tell whether text is a number, or a word for a missing one, under either decimal mark."""
     return bool(_Written(text).values)
+
+
+def currency_of(column: pl.Series) -> str | None:
+    """Return the currency that a column's signs stand for, if it has any.
+
+    >>> currency_of(pl.Series(["12.50", "3 €"]))
+    'EUR'
+    """
+    if column.dtype != pl.String and not is_coded(column):
+        return None
+    texts = column.cast(pl.String)
+    dressed = texts.filter(texts.str.contains(_SYMBOL))
+    symbol = next(filter(None, (_Written(text).symbol for text in dressed)), None)
+    return symbol and _CODES.get(symbol, symbol)
 
 
 def to_number(value: object, *, mark: str | None = None) -> float | None:

@@ -8,11 +8,20 @@ from typing import Unpack
 import polars as pl
 
 from payweir.payments.bics import with_complete_bics
+from payweir.payments.companions import refuse_unread_signs, refuse_unread_zone
 from payweir.payments.context import CONTEXT_KEYS, read_context
 from payweir.payments.labels import with_delay, with_labels
 from payweir.payments.layout import Layout, ReadOptions
 from payweir.payments.matching import Request, match_columns
-from payweir.payments.messages import TIE_COLUMNS, aliases_of, candidates, tie, with_originals, with_reports
+from payweir.payments.messages import (
+    TIE_COLUMNS,
+    aliases_of,
+    candidates,
+    tie,
+    with_originals,
+    with_reports,
+    without_resends,
+)
 from payweir.payments.mixing import open_payments, request_for
 from payweir.payments.options import context_of, opening_of, skipped_of, with_options
 from payweir.payments.overview import describe, needs_numbering, unused_columns
@@ -78,6 +87,11 @@ def read_payments(
     matches = [match_columns(table, layout, request_for(table, request, tables)) for table in tables]
     if "time" not in request.col:
         matches = list(map(with_time_of_day, tables, matches))
+    for table, match in zip(tables, matches, strict=True):
+        if layout.time_zone is None:
+            refuse_unread_zone(table, match)
+        if "amount_sign" not in match.roles:
+            refuse_unread_signs(table, match)
     describe(tables, matches, list_unused=only is None)
     numbered = needs_numbering(tables, matches)
     if numbered and labels is not None:
@@ -93,6 +107,8 @@ def read_payments(
     payments = stack(reader.read_all(tables, matches, skipped), skipped)
     if skipped is not None:
         skipped.write(kept=len(payments) + (len(messages.events) if messages else 0))
+    if messages is not None and earlier is not None:
+        payments = without_resends(with_originals(payments, earlier), earlier)
     # What is remembered is how the tables name their columns, since messages always name theirs alike.
     pairs = sorted(zip(tables, matches, strict=True), key=lambda pair: not pair[0].of_messages)
     layout = reader.resolved([match for _, match in pairs])
@@ -105,7 +121,6 @@ def read_payments(
         aliases = aliases_of(payments, earlier)
         payments, relabelled = with_labels(payments, labels, layout, known, aliases)
     if messages is not None:
-        payments = payments if earlier is None else with_originals(payments, earlier)
         events, frauds = tie(messages.events, candidates(payments, messages.sightings, earlier))
         if labelled:
             payments, relabelled = with_reports(payments, relabelled, frauds)

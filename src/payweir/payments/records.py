@@ -26,7 +26,7 @@ from payweir.payments.roles import (
 )
 from payweir.payments.tables import refusal
 from payweir.payments.text import join_values, merchant_payee, to_code, to_text
-from payweir.payments.words import to_label, to_status
+from payweir.payments.words import to_label, to_sign, to_status
 
 log = logging.getLogger(__name__)
 
@@ -76,6 +76,7 @@ class RecordReader:
         self._delay_us = layout.label_delay_us()
         returned = [*_ALWAYS, *columns, *optional]
         ingredients = ["merchant"] * ("payee" in returned) + ["currency"] * (layout.rates is not None)
+        ingredients += ["amount_sign"] * bool(layout.columns.get("amount_sign"))
         self._hidden = [name for name in ingredients if name not in returned]
         self._blank: dict[str, Any] = dict.fromkeys([*returned, *self._hidden]) | {"status": "approved"}
         self._claimed = {name for sources in layout.columns.values() for name in sources} & {*INPUT_ROLES}
@@ -124,6 +125,8 @@ class RecordReader:
                 name, problem = ("time", NO_TIME) if record["time"] is None else ("amount", NO_AMOUNT)
                 value = self._find(name, payment)
                 raise CellError(problem)
+            if sign := record.get("amount_sign"):
+                record["amount"] = sign * abs(record["amount"])
             if record["label"] == 1:
                 name = "label_time"
                 record[name] = self._label_time(value := self._find(name, payment), record["time"])
@@ -164,6 +167,7 @@ class RecordReader:
             "id": _to_id,
             "label": to_label,
             "status": to_status,
+            "amount_sign": to_sign,
         }
         return special.get(name, to_identifier if name in self._identifiers else to_text)
 

@@ -40,8 +40,8 @@ ROLES = (
     *("payer_since", "payee_since", "status", *MESSAGE_ROLES),
     *("label", "label_time", "original_amount", "original_currency", *CONTEXT_ROLES),
 )
-#: The roles that an input's column can have. A merchant becomes a payee.
-INPUT_ROLES = (*ROLES, "merchant")
+#: The roles that an input's column can have. A merchant becomes a payee, and a sign joins its amount.
+INPUT_ROLES = (*ROLES, "merchant", "amount_sign")
 
 # Best first. A date comes after a time, so that an export with both is never read to the day only.
 _USUAL_NAMES = {

@@ -1,6 +1,7 @@
 """The small tables that come beside payments, such as rates and balances. Each has a few known fields."""
 
 import logging
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -14,7 +15,7 @@ from payweir.payments.layout import Layout
 from payweir.payments.matching import Names, listed
 from payweir.payments.roles import fold
 from payweir.payments.sources import open_tables
-from payweir.payments.spellings import DATE_ALONE
+from payweir.payments.spellings import DATE_ALONE, Spelling
 from payweir.payments.tables import Opening, Source, Table, refusal
 from payweir.payments.times import after_their_days
 
@@ -63,11 +64,22 @@ class SideTable:
         unused = [name for name in table.columns if name not in {*self.sources.values(), *table.unnamed}]
         rest = f"; not used: {listed(unused)}" if unused else ""
         log.info(mask_cards(f"Columns of {table.name}: {', '.join(choices)}{rest}"))
+        self._table, self._unused = table, unused
         self._clock = replace(layout, day_first=None).clock()  # it may come from elsewhere
         self.columns = Columns(
             table, dict.fromkeys(self.sources.values()), self._clock, mark=layout.decimal_mark
         )
         self._rows = len(self.columns.cells[self.sources[form.required[0]]])
+
+    def unread_times(self) -> list[str]:
+        """Return the columns with no field whose name or first value is that of a time."""
+        cells = self._table.load(dict.fromkeys(self._unused))[0] if self._unused else {}
+        return [
+            name
+            for name, column in cells.items()
+            for value in column.drop_nulls().head(1)
+            if re.search("(?:time|date|timestamp|epoch)$", fold(name)) or _is_time(str(value))
+        ]
 
     def refuse(self, field: str, flags: pl.Series, problem: str) -> None:
         """Stop at the first flagged row, and quote its field."""
@@ -114,3 +126,7 @@ class SideTable:
 
     def _empty(self, dtype: pl.DataType) -> pl.Series:
         return pl.Series(dtype=dtype).clear(self._rows)
+
+
+def _is_time(text: str) -> bool:
+    return bool(Spelling.of(text, day_first=True) or re.search("[0-9]:[0-5][0-9]", text))

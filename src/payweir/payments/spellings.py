@@ -20,7 +20,8 @@ _MONTH_NUMBERS = {
 }
 _OFFSET = r"(?: ?(?P<z>Z|UTC|GMT|[-+][0-9]{2}(?::?[0-9]{2})?))?"
 _CLOCK = (
-    r"(?:(?:T|,? +)(?P<H>[0-9]{1,2}):(?P<M>[0-9]{2})(?::(?P<S>[0-9]{2})(?P<f>\.[0-9]{1,9})?)?"
+    r"(?:(?:T|,? +)(?P<H>[0-9]{1,2})[:.](?P<M>[0-9]{2})"
+    r"(?:(?:(?<=:..):|(?<=\...)\.)(?P<S>[0-9]{2})(?P<f>\.[0-9]{1,9})?)?"
     rf"(?: ?(?P<p>[AaPp][Mm]))?{_OFFSET})?"
 )
 #: A date whose first two numbers are a day and a month, in either order.

@@ -15,6 +15,7 @@ from payweir.payments.extras import decide_kind
 from payweir.payments.labels import known_from_column
 from payweir.payments.layout import Kind, Layout
 from payweir.payments.matching import Match
+from payweir.payments.numbers import currency_of
 from payweir.payments.rates import converted_columns
 from payweir.payments.roles import INPUT_ROLES, NUMBER_ROLES, REQUIRED_ROLES, ROLES, TEXT_ROLES, fold
 from payweir.payments.skipping import Skipped
@@ -39,6 +40,8 @@ class TableReader:
         self._clock: Clock = layout.clock()
         self._kinds: dict[str, Kind] = dict(layout.kinds)
         self._long_numbers = dict.fromkeys(layout.long_numbers)
+        #: Each currency that only the amounts' signs show, and the first input in it.
+        self._currencies: dict[str, str] = {}
 
     def wants(self, name: str) -> bool:
         return self._only is None or name in self._only
@@ -91,6 +94,8 @@ class TableReader:
         wanted |= dict.fromkeys(self._numbers(roles, use, others=entities.values()), pl.Float64)
         columns = Columns(table, wanted, self._clock, mark=self._layout.decimal_mark, compact=self._compact)
 
+        if not match.roles.get("currency"):
+            self._refuse_second_currency(table.name, columns.cells[roles["amount"][0]])
         typed = self._roles(columns, roles, keep=[*entities.values(), *use.values(), *untouched])
         typed |= {name: columns.keys([source]) for name, source in entities.items() if name not in typed}
         for name, source in use.items():
@@ -102,6 +107,16 @@ class TableReader:
             if name not in table.unnamed or columns.cells[name].count():
                 typed[_free_name(name, table.columns)] = columns.cells[name]
         return pl.DataFrame(typed), columns.places
+
+    def _refuse_second_currency(self, name: str, amounts: pl.Series) -> None:
+        if currency := currency_of(amounts):
+            self._currencies.setdefault(currency, name)
+        if len(self._currencies) > 1:
+            first, other = next(iter(self._currencies.items()))
+            raise refusal(
+                f"{name} has amounts in {currency}, and {other} in {first}, which cannot be added up. "
+                "Give each file a currency column, or read them apart."
+            )
 
     def _numbers(
         self, roles: dict[str, tuple[str, ...]], use: dict[str, str], *, others: Iterable[str]
@@ -135,7 +150,7 @@ class TableReader:
             return self._own_labels and (self.wants(role) or self.wants("label_time"))
         if self._layout.rates is not None and role in ("currency", "original_amount", "original_currency"):
             return True
-        return self.wants("payee" if role == "merchant" else role)
+        return role == "amount_sign" or self.wants("payee" if role == "merchant" else role)
 
     def _storage(self, role: str) -> DataType | None:
         """Choose how a role's text is held until it is typed. Most columns repeat few values."""
@@ -160,6 +175,8 @@ class TableReader:
             del waiting[role]
             if self._compact:
                 columns.release({*keep, *(name for names in waiting.values() for name in names)})
+        if (signs := typed.pop("amount_sign", None)) is not None:
+            typed["amount"] = (typed["amount"].abs() * signs).fill_null(typed["amount"])
         if (merchants := typed.pop("merchant", None)) is not None:
             typed["payee"] = typed["payee"].fill_null(merchants) if "payee" in typed else merchants
         if self._layout.rates is not None:

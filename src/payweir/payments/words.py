@@ -10,6 +10,16 @@ from payweir.payments.text import to_text
 #: What stands for "no value" where a number, a time or a label is expected. In text, NA is Namibia.
 MISSING_WORDS = frozenset({"", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n"})
 TRUTH_WORDS = {"true": 1, "false": 0}
+#: The sign that a word gives its amount. An empty cell gives none.
+_SIGNS = {
+    "": 0,
+    "+": 1,
+    "-": -1,
+    **dict.fromkeys(["d", "dr", "db", "dbit", "debit", "s", "soll", "af", "out", "outgoing"], 1),
+    **dict.fromkeys(["payment", "purchase", "sale", "charge", "withdrawal", "transfer", "fee"], 1),
+    **dict.fromkeys(["c", "cr", "crdt", "credit", "h", "haben", "bij", "in", "incoming"], -1),
+    **dict.fromkeys(["refund", "return", "reversal"], -1),
+}
 
 _WHOLE = re.compile(r"([01])(?:[.,]0+)?(?:e\+?0+)?")
 _LABELS = {
@@ -53,3 +63,15 @@ def to_status(value: object) -> str:
             "is not a status. Write approved, declined or blocked, "
             "or leave this column unused with --col status="
         ) from None
+
+
+def sign_of(text: str | None) -> int | None:
+    """Return None for a word that is no sign, and 0 for no word."""
+    return _SIGNS.get(_word(text))
+
+
+def to_sign(value: object) -> int | None:
+    """Return 1 for a debit or a payment, -1 for a credit or a refund, None for an empty value."""
+    if (sign := sign_of(to_text(value))) is None:
+        raise CellError("does not say which way the amount went. Write debit, credit, payment or refund.")
+    return sign or None

@@ -3,6 +3,7 @@ from sample_messages import (
     OTHER_UETR,
     RECEIVED,
     bank,
+    camt056,
     customers,
     mt,
     mt103,
@@ -112,3 +113,23 @@ def test_a_body_gives_what_a_file_gives(reading, text):
 def test_a_body_is_read_whole_or_refused(body, message):
     with pytest.raises(InputError, match=message):
         read_body(body.encode())
+
+
+def test_a_resend_with_another_payees_name_is_altered(reading):
+    renamed = mt103().replace("OSTERHOF", "MULE")
+    payments = reading(mt103(), renamed, renamed, mt103().replace("OSTERHOF", "Osterhof.")).payments
+    assert payments["altered"].to_list() == [0, 1]
+    assert [x["id"] for x in read_body((mt103() + renamed).encode()).payments] == payments["id"].to_list()
+    later = reading(renamed, earlier=payments[:1].lazy()).payments
+    assert later.select("id", "altered").row(0) == (payments["id"][1], 1)
+
+
+def test_a_resend_of_an_earlier_payment_gets_no_row_but_its_recall_counts(reading):
+    earlier = reading(pacs008()).payments
+    resend = pacs008(
+        transaction(), transaction(uetr=OTHER_UETR, reference="B"), created="2026-03-12T11:00:00Z"
+    )
+    later = reading(resend, camt056(), earlier=earlier.lazy())
+    assert later.payments["reference"].to_list() == ["B"]
+    assert later.relabelled.select("id", "label").rows() == [(earlier["id"][0], 1)]
+    assert len(reading(pacs008(), earlier=earlier.lazy()).payments) == 1

@@ -245,3 +245,12 @@ def test_a_message_that_is_cut_anywhere_is_a_fault(end):
 @pytest.mark.parametrize("pieces", [[":25:\x1a:59:{1:", ""], ["{1:F21}{4:{1:", "}}"]])
 def test_where_the_buffer_ends_makes_no_difference(pieces):
     assert list(read_mt(pieces, CLOCK)) == list(read_mt(["".join(pieces)], CLOCK))
+
+
+def test_an_iban_is_one_account_with_and_without_spaces(one):
+    assert one(mt103(payee="DE89 3704 0044 0532 0130 00")) == one(mt103(payee="DE89370400440532013000"))
+
+
+@pytest.mark.parametrize("text", [mt103(), ":20:A1\n:32A:260312EUR731,4\n:59:/8812"])
+def test_a_title_may_have_a_comma(one, text):
+    assert one(f'Outgoing "urgent" messages, 12 March\n{text}') == one(text)

@@ -214,3 +214,10 @@ def test_a_file_that_is_cut_anywhere_ends_in_a_fault_and_gives_no_half_payment(e
     *before, last = (x for _, x in read_mx([data[at : at + size] for at in range(0, end, size)], CLOCK))
     assert isinstance(last, Fault)
     assert before == [content for _, content in read_mx([BATCH.encode()], CLOCK)][: len(before)]
+
+
+def test_a_proxy_stands_in_for_a_missing_account(one):
+    proxy = tag("Prxy/Id", "+447700900123")
+    parties = tag("Dbtr/Nm", "Ana") + tag("DbtrAcct", tag("Id/Othr/Id", "4100") + proxy)
+    payment = one(pacs008(transaction(parties=parties + tag("Cdtr/Nm", "Bo") + tag("CdtrAcct", proxy))))
+    assert (payment["payer"], payment["payee"]) == ("4100", "+447700900123")

@@ -72,6 +72,11 @@ def _banks(table: SideTable, field: str) -> pl.Series:
 
 
 def _balances(table: SideTable) -> pl.DataFrame:
+    if "time" not in table.sources and (unread := table.unread_times()):
+        raise refusal(
+            f"--balances: {table.name} has no time column, but {unread[0]!r} holds times. Rename it to time, "
+            "or remove it if these are the balances before the first payment."
+        )
     if "time" not in table.sources and fold(table.sources["balance"]) == "closingbalance":
         raise refusal(
             f"--balances: {table.name} has closing balances, but no date. Add a column called time."

@@ -2,7 +2,7 @@
 
 from payweir.payments.messages.bodies import Body, read_body
 from payweir.payments.messages.collecting import MessagePlaces, Messages, read_messages
-from payweir.payments.messages.copies import with_originals
+from payweir.payments.messages.copies import with_originals, without_resends
 from payweir.payments.messages.events import no_events
 from payweir.payments.messages.formats import is_message
 from payweir.payments.messages.reports import aliases_of, candidates, with_reports
@@ -22,4 +22,5 @@ __all__ = [
     "tie",
     "with_originals",
     "with_reports",
+    "without_resends",
 ]

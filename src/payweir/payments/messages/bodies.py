@@ -9,7 +9,7 @@ from payweir.payments.clock import Clock, as_datetime
 from payweir.payments.messages.contents import Event, Fault, Transfer
 from payweir.payments.messages.events import SHOWN, event_row
 from payweir.payments.messages.formats import contents_of, is_message
-from payweir.payments.messages.rows import COLUMNS, Row, Rows
+from payweir.payments.messages.rows import COLUMNS, Payees, Row, Rows
 from payweir.payments.tables import refusal
 from payweir.payments.unpacking import File
 
@@ -37,13 +37,14 @@ def read_body(body: bytes, *, time_zone: str | None = None) -> Body:
     file = File(_NAME, partial(io.BytesIO, body))
     if not is_message(file):
         raise refusal(f"{_NAME} is neither SWIFT MT nor ISO 20022 XML.")
-    payments, events, rows = [], [], Rows()
+    payments, events, rows, payees = [], [], Rows(), Payees()
     originals: dict[str, str] = {}
     for place, content in contents_of(file, _clock(time_zone)):
         if isinstance(content, Fault):
             raise refusal(f"{place.within(_NAME)}: {content.problem}")
         if isinstance(content, Transfer):
             payment = _record(COLUMNS.names(), rows.row(content, place.message))
+            payment["id"] = payees.id_of(payment["id"], content.message_type, content.payee.name)
             original = originals.setdefault(payment["id"].partition("-")[0], payment["id"])
             payments.append(payment | {"altered": float(original != payment["id"])})
         elif isinstance(content, Event):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import polars as pl
 
 from payweir.payments.cells import evaluate
+from payweir.payments.messages.rows import Payees
 
 log = logging.getLogger(__name__)
 
@@ -16,7 +17,9 @@ _IDENTITY = pl.col("id").str.head(16).alias("identity")
 class _Sighting(NamedTuple):
     row: int
     id: str
+    message_type: str
     message_kind: str
+    payee_name: str | None
     status: str
     timed: float
     uetr: str | None
@@ -38,6 +41,7 @@ class _Ledger:
         self._names: set[Hashable] = set()
         self._payments: dict[Hashable, _Sighting] = {}
         self._nameless: dict[str, int] = {}
+        self._payees = Payees()
 
     def meet(self, payment: _Sighting) -> None:
         if payment.uetr is None and payment.by_reference is None:
@@ -46,6 +50,9 @@ class _Ledger:
             if count > 1:
                 self.renamed[payment.row] = f"{payment.id}-{count}"
             return
+        if (id_ := self._payees.id_of(payment.id, payment.message_type, payment.payee_name)) != payment.id:
+            self.renamed[payment.row] = id_
+            payment = payment._replace(id=id_, terms=hash(id_))
         identity, _, content = payment.id.partition("-")
         sought, known = _names(payment, identity)
         own_leg, other_leg = _legs(payment)
@@ -53,7 +60,7 @@ class _Ledger:
             if key in self._payments:
                 self.copies[payment.row] = self._payments.setdefault((identity, content), self._payments[key])
                 return
-        if not self._names.isdisjoint(sought):
+        if payment.row in self.renamed or not self._names.isdisjoint(sought):
             self.altered.append(payment.row)
         self._names.update(known)
         self._payments |= dict.fromkeys([*((name, content) for name in known), *own_leg], payment)
@@ -121,7 +128,43 @@ def with_originals(payments: pl.DataFrame, earlier: pl.LazyFrame) -> pl.DataFram
     marks = found.select(
         altered=pl.when(alters & pl.col("altered").is_not_null()).then(1.0).otherwise("altered")
     )
-    return payments.with_columns(marks.collect())
+    return _with_other_names(payments.with_columns(marks.collect()), earlier)
+
+
+def _with_other_names(payments: pl.DataFrame, earlier: pl.LazyFrame) -> pl.DataFrame:
+    keys = ["id", "message_type", "payee_name"]
+    if not all(name in x for name in keys for x in (payments.schema, earlier.collect_schema())):
+        return payments
+    texts = pl.col(keys).cast(pl.String)
+    pairs = payments.lazy().select(texts).with_row_index().join(earlier.select(texts), on=keys[:2])
+    payees, ids = Payees(), {}
+    for row, id_, message_type, name, first_name in (
+        pairs.filter(pl.col("payee_name") != pl.col("payee_name_right")).sort("index").collect().rows()
+    ):
+        if payees.id_of(id_, message_type, first_name) != (own := payees.id_of(id_, message_type, name)):
+            ids[row] = own
+    if not ids:
+        return payments
+    return payments.with_columns(
+        payments["id"].clone().scatter(list(ids), list(ids.values())),
+        payments["altered"].clone().scatter(list(ids), 1.0),
+    )
+
+
+def without_resends(payments: pl.DataFrame, earlier: pl.LazyFrame) -> pl.DataFrame:
+    """Leave out the messages that repeat one of `earlier` at a later time, as within one run."""
+    if not payments.schema["id"] == earlier.collect_schema()["id"] == pl.String:
+        return payments
+    of_messages = payments.lazy().filter(pl.col("message_kind").is_not_null()).select("id", "time")
+    pairs = of_messages.join(earlier.select("id", first="time"), on="id")
+    resent = pairs.filter(pl.col("first") < pl.col("time")).collect()["id"]
+    if resent.is_empty():
+        return payments
+    log.warning(
+        f"{len(resent):,} message(s), such as {resent.min()!s}, repeat a payment that is already in the "
+        "detector's history. It counts once, so they get no row of their own."
+    )
+    return payments.filter(~pl.col("id").is_in(resent.implode()))
 
 
 def _suspects(rows: pl.DataFrame) -> pl.DataFrame:

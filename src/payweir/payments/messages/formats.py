@@ -18,6 +18,8 @@ _NOT_A_MESSAGE = re.compile(r"<(?:html|table|!doctype html|\?mso-application)", 
 _MT = re.compile(
     r"[^,;|\t\"{]{0,500}?"
     r"(?:\{(?:1:[FAL][0-9]{2}|2:[IO][0-9]{3}|3:\{|4:\s*:)|(?<![^\r\n$\x01]):[0-9]{2}[A-Z]?:)"
+    # A title may have some, if a line follows that no table has.
+    r'|(?:[^"{]|"[^"\n]*"){0,500}?\n(?::20:|\{1:[FAL][0-9]{2}[^,;|\t\n]*\n)'
 )
 
 

@@ -8,6 +8,7 @@ import polars as pl
 
 from payweir.payments.messages.contents import Note, Party, Transfer
 from payweir.payments.messages.values import plain_bic
+from payweir.payments.roles import fold
 from payweir.payments.times import UTC_TIME
 
 #: The payment table's columns that a message fills, in the order of a row.
@@ -50,10 +51,11 @@ class Rows:
         if message != self._message:
             self._message, self._seen = message, {}
         payer, payee = transfer.payer, transfer.payee
-        payer_key = payer.account or payer.bic or payer.name
-        payee_key = payee.account or payee.bic or payee.name
+        payer_account, payer_country = _account(payer.account)
+        payee_account, payee_country = _account(payee.account)
+        payer_key = payer_account or payer.bic or payer.name
+        payee_key = payee_account or payee.bic or payee.name
         payer_bank, payee_bank = _bank(transfer.payer_bank), _bank(transfer.payee_bank)
-        payer_country, payee_country = _iban_country(payer.account), _iban_country(payee.account)
 
         # An IBAN names its bank. Any other account is another payee at another bank.
         paid = _plain(payee_key) if payee_country else f"{_plain(payee_key)} {_plain(payee_bank)}"
@@ -121,6 +123,19 @@ class Rows:
         return f"{position} {key}"
 
 
+class Payees:
+    """Spots a resend that changes only the payee's name. Ids leave names out, as formats spell them apart."""
+
+    def __init__(self) -> None:
+        self._names: dict[tuple[str, str], str] = {}
+
+    def id_of(self, id_: str, message_type: str, name: str | None) -> str:
+        """Return the id, with a suffix if it came before in this type of message with another name."""
+        if not name or self._names.setdefault((id_, message_type), plain := fold(name)) == plain:
+            return id_
+        return f"{id_}-{_digest(plain).translate(_LETTERS)}"
+
+
 def doubt(transfer: Transfer) -> Note | None:
     """Say what is odd about an amount, which is never rounded."""
     amount, currency = transfer.amount, transfer.currency
@@ -153,8 +168,11 @@ def _bank(bank: Party) -> str | None:
     return plain_bic(bank.bic) if bank.bic else bank.clearing_number or bank.name
 
 
-def _iban_country(account: str | None) -> str | None:
-    return account[:2] if account and _IBAN.fullmatch(account) else None
+def _account(written: str | None) -> tuple[str | None, str | None]:
+    """Give an IBAN with no spaces, and its country; any other account as it is."""
+    if written and _IBAN.fullmatch(iban := written.replace(" ", "")):
+        return iban, iban[:2]
+    return written, None
 
 
 def _country(party: Party) -> str | None:

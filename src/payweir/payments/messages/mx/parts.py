@@ -46,6 +46,7 @@ def party_paths(path: str, name: str) -> dict[str, str]:
         f"{path}/PstlAdr/AdrLine|TwnNm|StrtNm": f"{name}.address+",
         f"{path}/Id/OrgId/AnyBIC|BICOrBEI|BIC": f"{name}.bic",
         **account_paths(f"{path}Acct", f"{name}.account"),
+        f"{path}Acct/Prxy/Id": f"{name}.proxy",
         **bank_paths(path, name),
         **bank_paths(f"{path}Agt", f"{name}_bank"),
     }
@@ -59,15 +60,15 @@ class PartyIn:
     """Reads the party that was given a name in `party_paths` or `bank_paths`."""
 
     def __init__(self, name: str) -> None:
-        parts = ("account", "bic", "name", "number", "country", "address+")
+        parts = ("account", "proxy", "bic", "name", "number", "country", "address+")
         self._names = [f"{name}.{part}" for part in parts]
 
     def __call__(self, values: Values) -> Party:
-        account, bic, name, number, country, address = map(values.get, self._names)
-        if not (account or bic or name or number or country):
+        account, proxy, bic, name, number, country, address = map(values.get, self._names)
+        if not (account or proxy or bic or name or number or country):
             return NOBODY
         return Party(
-            account and known(account),
+            (account and known(account)) or (proxy and known(proxy)),
             bic and known(bic),
             name and known(name),
             number and known(number),
