@@ -202,7 +202,8 @@ class Service:
         transaction.append(Draft("started", SERVICE, facts))
 
     def _open_desk(self, connection: Connection) -> Desk:
-        gc.unfreeze()  # lets go of an earlier desk
+        gc.unfreeze()
+        gc.collect()  # an earlier desk, which would otherwise be frozen again and kept for good
         self.served.warm_up()
         snapshots = Snapshots(self.options.snapshots or snapshot_folder(self.journal, connection))
         desk = Desk(self.served, snapshots, connection, parts=self.parts, observe=self.options.observe)
