@@ -1,5 +1,8 @@
 """Training with labels also learns from attacks that the labels lack."""
 
+from dataclasses import replace
+
+import msgspec
 import numpy as np
 import polars as pl
 import pytest
@@ -7,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import average_precision_score
 
 import payweir
+from payweir.controls import Policy
 from payweir.detector.rehearsal import Staged, chosen_tactics, staging
 from payweir.errors import InputError
 from payweir.worlds import RetailSettings, generate_retail
@@ -43,12 +47,12 @@ def test_it_holds_a_tactic_that_no_label_shows(drifting, rehearsed, unrehearsed)
     assert held[0] > 0.5 > held[1]
 
 
-def test_a_score_that_rehearsal_alone_raises_never_blocks(drifting):
-    past, later, _ = drifting
-    detector = payweir.train(past, tiers=True, report=False)
+def test_a_score_that_rehearsal_alone_raises_never_blocks(drifting, rehearsed):
+    later, eager = drifting[1], Policy(hold_from=0.01, block_from=0.02)
+    detector = replace(rehearsed, settings=msgspec.structs.replace(rehearsed.settings, policy=eager))
     scorer = detector.live()
     decisions = [scorer.score(payment) for payment in later.iter_rows(named=True)]
-    raised = [each for each in decisions if each.score >= 0.85 > each.evidence]
+    raised = [each for each in decisions if each.score >= eager.block_from > each.evidence]
     assert len(raised) > 10
     assert {each.decision for each in raised} == {"hold"}
     assert detector.score(later)["decision"].to_list() == [each.decision for each in decisions]

@@ -17,7 +17,7 @@ Floats = NDArray[np.float64]
 # Any feature counts from a surprise of 5, which one payment in 150 reaches. The user chose the unknown ones, so
 # they count sooner and for more.
 _EXTREME, _EXTREMES_WEIGHT = 5.0, 0.12
-_UNUSUAL, _UNKNOWNS_WEIGHT = 3.0, 2.0
+_UNUSUAL, _UNKNOWNS_WEIGHT = 3.0, 3.0
 _FEWEST_BEYOND = 10
 _FINE, _COARSE = np.arange(0.0, 15, 0.04), np.arange(_UNUSUAL, 15, 0.5)
 """The surprises at which a staircase has steps."""
