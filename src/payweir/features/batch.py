@@ -18,7 +18,7 @@ from payweir.features.plan import APPROVED, EVENT, Input, Kind, Plan, Register
 from payweir.features.state import State
 
 _BLOCK_BYTES = 64 * 2**20
-"""Registers take about this much memory, whatever the table's length."""
+"""The registers that are not results take about this much memory, whatever the table's length."""
 _FEWEST_THREADED_ROWS = 4096
 
 
@@ -55,7 +55,9 @@ def sweep(state: State, payments: pl.DataFrame, *, block_rows: int | None = None
     A payment from before the state's clock takes the clock's time, as it would live.
     """
     plan, threads = state.plan, pl.thread_pool_size()
-    size = block_rows or max(_FEWEST_THREADED_ROWS, _BLOCK_BYTES // (8 * plan.registers))
+    size = block_rows or max(
+        _FEWEST_THREADED_ROWS, _BLOCK_BYTES // (8 * (plan.registers - len(plan.outputs)))
+    )
     wanted = plan.columns | ({"label_time"} if plan.reads_reports else set())
     payments = payments.select(name for name in payments.columns if name in wanted)
     order = (

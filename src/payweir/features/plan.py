@@ -158,7 +158,12 @@ class Builder:
         read = {*outputs, *(register for step in steps for register in step.inputs)}
         # The slowest steps of a stage go first, so that threads finish it together. Numbering keys can be slowest.
         steps.sort(
-            key=lambda step: (self._stage_of[step.outputs[0]], step.code is not Code.SLOTS, -step.code)
+            key=lambda step: (
+                self._stage_of[step.outputs[0]],
+                step.code is not Code.SLOTS,
+                -step.code,
+                -step.mode,
+            )
         )
         stages = [self._stage_of[step.outputs[0]] for step in steps]
         return Plan(
