@@ -1,5 +1,7 @@
+import gc
 import json
 import shutil
+import warnings
 import zipfile
 
 import numpy as np
@@ -114,3 +116,14 @@ def test_saving_never_destroys_other_files(detector, folder, tmp_path):
     for target in (tmp_path, folder / "notes.txt", tmp_path / "absent" / "detector"):
         with pytest.raises(FolderError):
             detector.save(target)
+
+
+def test_a_detector_that_goes_with_a_cycle_leaves_no_file_open(detector, tmp_path):
+    detector.save(tmp_path / "detector")
+    cycle = [payweir.load(tmp_path / "detector")]
+    cycle.append(cycle)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        del cycle
+        gc.collect()
+    assert not caught

@@ -1,6 +1,7 @@
 """Named arrays in one file, as `numpy.savez` has them, but never more than one in memory."""
 
 import tempfile
+import weakref
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -27,7 +28,7 @@ def open_arrays(path: Path, *, stamp: bytes) -> Arrays | None:
         return None
     file = path.open("rb")
     try:
-        arrays = NpzFile(file, own_fid=True)
+        arrays = _holding(file)
     except zipfile.BadZipFile:
         file.close()
         return None
@@ -38,7 +39,14 @@ def spilled(arrays: Arrays) -> Arrays:
     """The same arrays, in a temporary file that has no name and goes when they do."""
     file = tempfile.TemporaryFile()  # noqa: SIM115
     write_arrays(file, arrays)
-    return NpzFile(file, own_fid=True)
+    return _holding(file)
+
+
+def _holding(file: IO[bytes]) -> NpzFile:
+    """Arrays that close their file when they go, also if they go with a cycle of garbage."""
+    arrays = NpzFile(file)
+    weakref.finalize(arrays, file.close)
+    return arrays
 
 
 def is_intact(arrays: Arrays) -> bool:
