@@ -36,7 +36,8 @@ class Rehearsed:
 
     def contributions(self, features: Matrix) -> Contributions:
         """Exact SHAP values of whichever sum is the row's raw score."""
-        mixed = self.raw(features) > self.attacks.raw(features) - self.lag
+        attacks = self.attacks.raw(features)
+        mixed = joined(self.own.raw(features), attacks, self.share, self.lag) > attacks - self.lag
         parts = self.attacks.contributions(features)
         parts[mixed] = self.share * parts[mixed] + (1 - self.share) * self.own.contributions(features[mixed])
         parts[~mixed, -1] -= self.lag

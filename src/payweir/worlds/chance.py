@@ -28,6 +28,15 @@ def log_uniform(rng: Stream, low: float, high: float, count: int) -> Floats:
     return np.exp(rng.uniform(np.log(low), np.log(high), count))
 
 
+def turns(owners: Integers) -> Integers:
+    """Each row's place among those of its owner. The owners are sorted.
+
+    >>> turns(np.array([0, 0, 0, 2, 2])).tolist()
+    [0, 1, 2, 0, 1]
+    """
+    return np.arange(len(owners)) - np.searchsorted(owners, owners)
+
+
 def apportion(total: int, weights: Sequence[float]) -> list[int]:
     """Split `total` by weight into whole parts; the largest remainders get what is left over.
 

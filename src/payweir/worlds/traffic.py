@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from payweir.errors import InputError
 from payweir.payments import MERCHANT_PREFIX
-from payweir.worlds.chance import Floats, Integers, Stream
+from payweir.worlds.chance import Floats, Integers, Stream, turns
 from payweir.worlds.clock import TIMESTAMP, coarsen, seconds
 from payweir.worlds.payers import Payers
 from payweir.worlds.shops import Shops
@@ -122,8 +122,7 @@ class Traffic:
         visits = visits.with_row_index("place").with_columns(last=pl.max("place").over("payee"))
         in_time = visits.sort("time", "row")
         first = in_time[np.searchsorted(seconds(in_time["time"]), start).clip(max=len(visits) - 1)[run]]
-        turn = np.arange(len(run)) - np.searchsorted(run, run)
-        places = np.minimum(first["place"].to_numpy() + turn, first["last"].to_numpy())
+        places = np.minimum(first["place"].to_numpy() + turns(run), first["last"].to_numpy())
         return self._profile(visits["row"].to_numpy()[places])
 
     @cached_property

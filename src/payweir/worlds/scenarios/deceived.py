@@ -1,9 +1,8 @@
 """The victim makes the payment, on their own device, and is lied to about who gets it."""
 
-import numpy as np
 import polars as pl
 
-from payweir.worlds.chance import log_uniform
+from payweir.worlds.chance import log_uniform, turns
 from payweir.worlds.clock import DAY, MINUTE
 from payweir.worlds.scenarios.scenario import Scenario
 from payweir.worlds.stage import Stage
@@ -21,9 +20,8 @@ class Scam(Scenario):
         start = victims.at_usual_hour(rng, stage.starts(events, lasting=5 * DAY, margin=0))
         time = stage.burst(event, start, log_uniform(rng, 20 * MINUTE, 5 * DAY, events))
         scammers = stage.new_accounts(start - log_uniform(rng, DAY, 365 * DAY, events), role="mule")
-        turn = np.arange(len(event)) - np.searchsorted(event, event)
         first = victims.usual * log_uniform(rng, 4, 60, events)
-        amount = first[event] * rng.uniform(1, 1.8, events)[event] ** turn
+        amount = first[event] * rng.uniform(1, 1.8, events)[event] ** turns(event)
         return stage.transfers(event, time, victims[event], scammers[event], amount)
 
 

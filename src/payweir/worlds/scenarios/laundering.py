@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from payweir.worlds.chance import log_uniform
+from payweir.worlds.chance import log_uniform, turns
 from payweir.worlds.clock import DAY, HOUR, MINUTE
 from payweir.worlds.scenarios.scenario import Scenario
 from payweir.worlds.stage import Stage
@@ -59,7 +59,7 @@ class Cycle(Scenario):
         members = stage.repeat(events, 3, 6)
         accounts, size = stage.victims(len(members), apart=members), np.bincount(members)
         event = np.repeat(np.arange(events), size * rng.integers(1, 4, events))
-        hop, first = np.arange(len(event)) - np.searchsorted(event, event), np.searchsorted(members, event)
+        hop, first = turns(event), np.searchsorted(members, event)
         payers, payees = (
             accounts[first + np.mod(hop + step, size[event], dtype=np.int64)] for step in (0, 1)
         )
